@@ -9,6 +9,7 @@ from functools import partial
 from isotrace.binary.symbols import describe_place
 from isotrace.checks import set_aside
 from isotrace.checks.examination import Examination, Examined, Tools
+from isotrace.checks.explain.budget import cost_of_check
 from isotrace.checks.explain.explanation import Followed, Runs
 from isotrace.checks.marked import try_change, vary_marked_bytes
 from isotrace.checks.memcheck import Memcheck
@@ -58,7 +59,7 @@ class HarnessCheck(VariantCheck):
             scenarios += further
             self.outcome.window_bits = measure_windows(tools, scenarios[0], examined, self._options)
             self._note_coverage(recorder, examined, self._steered(scenarios[0], examined))
-            self._explain(recorder, _runs_of(tools.replayer, scenarios, examined))
+            self._explain(recorder, _runs_of(tools, scenarios, examined))
         self._note_problems(recorder, examined)
         for scenario, found in zip(scenarios, examined, strict=True):
             self._compare_outputs(recorder, scenario, found)
@@ -205,15 +206,16 @@ def _case_of(examination: Examination, recorder: Recorder, terms: TermReplayer) 
     )
 
 
-def _runs_of(replayer: Replayer, scenarios: list[Scenario], examined: list[Examined]) -> Runs:
-    followed, others = [], []
+def _runs_of(tools: Tools, scenarios: list[Scenario], examined: list[Examined]) -> Runs:
+    replayer, followed, others = tools.replayer, [], []
     for number, (scenario, found) in enumerate(zip(scenarios, examined, strict=True)):
         for secret, replay in zip(found.replayed, found.replays, strict=True):
             followed.append(
                 Followed(replay, partial(replayer.replay, scenario.input(secret)), number)
             )
         others += [partial(replayer.replay, scenario.input(s)) for s in found.unreplayed_traces()]
-    return Runs(followed, others, len(followed) + sum(len(found.runs) for found in examined))
+    hashed_runs, slowdown = sum(len(f.runs) for f in examined), tools.recorder.engine.slowdown
+    return Runs(followed, others, cost_of_check(len(followed), hashed_runs, slowdown))
 
 
 def _taint_may_miss_differences(found: Examined) -> bool:

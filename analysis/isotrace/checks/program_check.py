@@ -28,7 +28,7 @@ from isotrace.host.process import describe_status
 from isotrace.model.limits import Limit, LimitCode
 from isotrace.model.options import CheckOptions
 
-_COST_IN_REPLAYS = 3  # with Memcheck
+_COST_IN_REPLAYS = 2  # with Memcheck
 _NEVER_MARKS = (
     "the program never marks a secret: build it with its Valgrind annotations switched on, or "
     "with ctgrind.h or poison.h from the folder that `isotrace headers` prints"

@@ -28,7 +28,7 @@ class Runs(NamedTuple):
 
     followed: list[Followed]
     others: Sequence[Callable[..., Replay]]  # with traces of their own, which taint did not need
-    cost: int  # of the check so far, in replays
+    cost: float  # of the check so far, in replays
 
 
 class Explained(NamedTuple):

@@ -118,7 +118,7 @@ class Study:
     def _follow_other_courses(self) -> None:
         """A run that skips code, or repeats it less often, may leave a spot an older value. Half of
         the budget is kept for trials."""
-        kept = max(self._budget.left // 2, 2 * TRIAL)
+        kept = max(self._budget.left / 2, 2 * TRIAL)
         while len(self._origins) < _MOST_RUNS and self._budget.left >= ORIGINS + kept:
             if not (waiting := self._other_courses()):
                 return
