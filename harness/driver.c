@@ -154,8 +154,12 @@ static void run_once(void)
             mark_for_memcheck();
         isotrace_prepare(secret);
     }
-    if (command.for_memcheck)
+    if (command.for_memcheck) {
         mark_for_memcheck();
+        /* Reports are switched off only in this thread, so the log shows where they count. */
+        static const uintptr_t no_arguments[8];
+        REQUEST(REQUEST_PRINT, (uintptr_t)"isotrace_run\n", (uintptr_t)no_arguments);
+    }
     REQUEST(REQUEST_ERROR_REPORTING, -1);
     REQUEST(REQUEST_OBSERVE);
     isotrace_run(secret);
@@ -172,7 +176,7 @@ static void serve_command(void)
     receive(secret_bits, isotrace_secret_size);
     receive(public_input, public_size());
     REQUEST(REQUEST_DETAIL, command.detail);
-    int child = system_fork();
+    int child = command.is_last ? 0 : system_fork();
     if (child == 0) {
         run_once();
         system_exit(0);

@@ -7,6 +7,7 @@
 enum request {
     /* Fixed by Valgrind's interface. */
     REQUEST_IS_WATCHED = 0x1001,
+    REQUEST_PRINT = 0x1403,            /* a format, and the address of its va_list */
     REQUEST_ERROR_REPORTING = 0x1801,  /* 1 to switch off, -1 to switch on again */
     REQUEST_CLASSIFY = 0x4d430001,     /* address, size */
     REQUEST_DECLASSIFY = 0x4d430002,   /* address, size */

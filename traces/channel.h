@@ -44,11 +44,21 @@ struct marking {
 struct command {
     uint32_t detail;
     uint32_t for_memcheck;
+    uint32_t is_last; /* it runs without a fork, which real threads would not survive */
     char stream_path[MAX_PATH_BYTES]; /* empty if nothing is streamed */
     char output_path[MAX_PATH_BYTES];
 };
 
 /* The bits of the message "drew". */
 enum drawn { DRAWN_RANDOMNESS = 1, DRAWN_TIME = 2, DRAWN_PID = 4, DRAWN_BEFORE_RUNS = 8 };
+
+/* The bits of the message "tasks". */
+enum tasks {
+    TASKS_THREADS = 1,
+    TASKS_FROM_BEFORE = 2, /* some were alive when the observed call began */
+    TASKS_LEFT_AT_END = 4, /* or when it ended */
+    TASKS_HANDLER = 8,     /* of a signal */
+    TASKS_INTERRUPTED = 16 /* by one that the target did not send itself, such as a timer's */
+};
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -15,7 +16,10 @@
 #define MAX_VECTOR    1024
 
 static bool observed_calls[SYSCALL_LIMIT];
-static int other_threads, other_processes;
+static int other_threads, other_processes; /* that the kernel runs */
+static bool run_has_ended;
+static unsigned tasks;
+static uint64_t sent_signals; /* by the target to itself, with signal 1 in bit 0 */
 static int64_t first_process;
 static uint32_t room_for_answer; /* of a ROLE_..._SIZED, before the call overwrote it */
 
@@ -36,17 +40,54 @@ void kernel_expect_secrets(void)
         recorder_refuse("other-task", 0);
 }
 
+void kernel_note_tasks(unsigned bits)
+{
+    if (recorder_phase >= PHASE_PREPARE || recorder_has_secrets || whole_program_is_recorded())
+        tasks |= bits;
+}
+
 void kernel_report(void)
 {
+    run_has_ended = true;
     for (unsigned number = 0; number < SYSCALL_LIMIT; number++)
         if (observed_calls[number])
             recorder_tell("syscall", number, 0);
+    if (tasks)
+        recorder_tell("tasks", tasks, 0);
 }
 
+/* A fault comes in the middle of a block, whose record is then incomplete. */
 void recorder_before_handler(int signal)
 {
-    if (recorder_has_secrets)
+    if (run_has_ended)
+        return;
+    bool was_sent = sent_signals >> (signal - 1) & 1;
+    bool is_fault = !was_sent && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE ||
+                                  signal == SIGILL || signal == SIGTRAP);
+    if (recorder_has_secrets && (!recorder.follows_handlers || recorder_phase == PHASE_IDLE))
         recorder_refuse("signal-handler", signal);
+    if (recorder_has_secrets && is_fault)
+        recorder_refuse("fault-handler", signal);
+    sent_signals &= ~(1ULL << (signal - 1));
+    if (recorder_has_secrets)
+        kernel_note_tasks(TASKS_HANDLER | (was_sent ? 0 : TASKS_INTERRUPTED));
+}
+
+void recorder_enter_handler(uint64_t frame, uint64_t size)
+{
+    recorder_mark(MARKER_HANDLER, frame, size, 0);
+}
+
+void recorder_leave_handler(uint64_t frame)
+{
+    recorder_mark(MARKER_HANDLER_RETURN, frame, 0, 0);
+}
+
+static void follow_signals(uint64_t number, const uint64_t arguments[6])
+{
+    uint32_t signal = (uint32_t)arguments[number == SYS_tgkill ? 2 : 1];
+    if ((number == SYS_kill || number == SYS_tkill || number == SYS_tgkill) && signal - 1 < 64)
+        sent_signals |= 1ULL << (signal - 1);
 }
 
 static bool starts_task(uint64_t number)
@@ -55,7 +96,7 @@ static bool starts_task(uint64_t number)
            number == SYS_vfork;
 }
 
-static bool starts_thread(uint64_t number, const uint64_t arguments[6])
+bool kernel_starts_thread(uint64_t number, const uint64_t arguments[6])
 {
     uint64_t flags = number == SYS_clone ? arguments[0] : 0;
     if (number == CALL_CLONE3)
@@ -63,10 +104,11 @@ static bool starts_thread(uint64_t number, const uint64_t arguments[6])
     return (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
 }
 
-/* The replay has one set of registers and one memory, so secrets and other tasks never meet. */
+/* What the kernel runs beside this task is not recorded, so it must never meet a secret. */
 static void follow_tasks(uint64_t number, const uint64_t arguments[6])
 {
-    bool is_whole = whole_program_is_recorded(), is_thread = starts_thread(number, arguments);
+    bool is_whole = whole_program_is_recorded(),
+         is_thread = kernel_starts_thread(number, arguments);
     bool starts_program = number == SYS_execve || number == SYS_execveat;
     if ((starts_task(number) || starts_program) &&
         (recorder_has_secrets || (is_whole && !is_thread)))
@@ -86,8 +128,7 @@ static bool reaps_process(uint64_t number, const uint64_t arguments[6])
     return number == SYS_wait4 && !(arguments[2] & (WUNTRACED | WCONTINUED));
 }
 
-/* The driver's own calls, between runs and for isotrace_output. */
-static bool is_ours(uint64_t number, const uint64_t arguments[6])
+bool kernel_is_own_call(uint64_t number, const uint64_t arguments[6])
 {
     return recorder_phase == PHASE_IDLE || (number == SYS_write && recorder_output_file >= 0 &&
                                             (int)arguments[0] == recorder_output_file);
@@ -186,18 +227,25 @@ static void mark_inputs(const struct signature *signature, const uint64_t argume
     recorder_mark(MARKER_KERNEL_ARGUMENTS, ints, longs, 0);
 }
 
-void recorder_before_syscall(uint64_t number, const uint64_t arguments[6])
+void kernel_take_arguments(uint64_t number, const uint64_t arguments[6])
 {
     struct signature signature;
-    if (is_ours(number, arguments))
-        return;
-    follow_tasks(number, arguments);
     if (!signature_of(number, arguments, &signature) && !is_other_process())
         recorder_refuse("system-call", number);
-    if (number == SYS_mprotect && (arguments[2] & PROT_EXEC) && recorder_phase >= PHASE_PREPARE)
-        recorder_refuse("generated-code", arguments[0]);
+    follow_signals(number, arguments);
     if (recorder.detail == DETAIL_VALUES)
         mark_inputs(&signature, arguments);
+}
+
+void recorder_before_syscall(uint64_t number, const uint64_t arguments[6])
+{
+    if (kernel_is_own_call(number, arguments))
+        return;
+    follow_tasks(number, arguments);
+    if (number == SYS_mprotect && (arguments[2] & PROT_EXEC) && recorder_phase >= PHASE_PREPARE &&
+        !recorder.follows_changed_code)
+        recorder_refuse("generated-code", arguments[0]);
+    kernel_take_arguments(number, arguments);
 }
 
 /* `size` bytes moved, over the buffers in turn. Returns whether they were randomness. */
@@ -275,20 +323,33 @@ static bool mark_outputs(uint64_t number, const uint64_t arguments[6], uint64_t 
     return is_randomness;
 }
 
+static void note_observed(uint64_t number)
+{
+    if (recorder_phase == PHASE_OBSERVED && number < SYSCALL_LIMIT)
+        observed_calls[number] = true;
+}
+
+void kernel_give_result(uint64_t number, const uint64_t arguments[6], int64_t result)
+{
+    if (result >= 0)
+        mark_outputs(number, arguments, result);
+    note_observed(number);
+}
+
 int64_t recorder_after_syscall(uint64_t number, const uint64_t arguments[6], int64_t result)
 {
-    if (is_ours(number, arguments))
+    if (kernel_is_own_call(number, arguments))
         return result;
-    if (result < 0 && starts_thread(number, arguments))
+    if (result < 0 && kernel_starts_thread(number, arguments))
         __atomic_sub_fetch(&other_threads, 1, __ATOMIC_SEQ_CST);
-    if (result > 0 && !starts_thread(number, arguments))
+    if (result > 0 && !kernel_starts_thread(number, arguments))
         other_processes += starts_task(number) - reaps_process(number, arguments);
     bool is_replayed = outside_world_answers(number, arguments, &result);
     if (result >= 0) {
         is_replayed |= mark_outputs(number, arguments, result);
         mappings_follow(number, arguments, result);
     }
-    if (!is_replayed && recorder_phase == PHASE_OBSERVED && number < SYSCALL_LIMIT)
-        observed_calls[number] = true;
+    if (!is_replayed)
+        note_observed(number);
     return result;
 }

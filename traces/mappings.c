@@ -36,6 +36,14 @@ bool mappings_is_shared(uint64_t address)
     return false;
 }
 
+bool recorder_is_window(uint64_t address)
+{
+    for (const struct window *window = windows; window < windows + window_count; window++)
+        if (window->start <= address && address < window->end)
+            return true;
+    return false;
+}
+
 bool mappings_is_writable_code(uint64_t address)
 {
     return writable_code_start <= address && address < writable_code_end;

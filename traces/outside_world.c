@@ -14,7 +14,7 @@
 #define RANDOM_NONBLOCK   1
 
 static uint64_t drawn;
-static uint64_t random_counter, random_offset, clock_readings;
+static uint64_t random_counter, random_offset, clock_readings, time_waited;
 static uint64_t heap_key;
 
 /* The dynamic linker reads the clock in every program. */
@@ -91,12 +91,24 @@ static void replay_heap_key(uint64_t address)
     outside_world_announce();
 }
 
+uint64_t outside_world_now(void)
+{
+    uint64_t start = (REPLAYED_EPOCH + recorder.table->seed % 1000) * 1000000000;
+    return start + recorder.table->seed % 999983 + clock_readings * NANOSECONDS_APART + time_waited;
+}
+
+void outside_world_wait_until(uint64_t time)
+{
+    if (time > outside_world_now())
+        time_waited += time - outside_world_now();
+}
+
 /* Writes the seconds and, if `unit` is not 0, their fraction. Returns the seconds. */
 static int64_t replay_time(uint64_t address, uint64_t nanoseconds_per_unit)
 {
     note_drawn(DRAWN_TIME);
-    uint64_t nanoseconds = ++clock_readings * NANOSECONDS_APART + recorder.table->seed % 999983;
-    uint64_t seconds = REPLAYED_EPOCH + recorder.table->seed % 1000 + nanoseconds / 1000000000;
+    clock_readings++;
+    uint64_t nanoseconds = outside_world_now(), seconds = nanoseconds / 1000000000;
     if (address) {
         uint64_t fraction =
             nanoseconds_per_unit ? nanoseconds % 1000000000 / nanoseconds_per_unit : 0;

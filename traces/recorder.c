@@ -119,12 +119,21 @@ void recorder_start(int channel_file, const char *table_path, void *place)
     recorder.table = (const struct site_table *)table;
 }
 
-static const struct site *known_run(uint64_t address)
+bool recorder_holds(const struct site *site)
+{
+    uint8_t code[sizeof site->code];
+    bool holds = engine_read(code, site->address & ~recorder.mode_bits, site->length);
+    for (unsigned i = 0; holds && i < site->length; i++)
+        holds = code[i] == site->code[i];
+    return holds;
+}
+
+static inline const struct site *known_run(uint64_t address, bool must_be_held)
 {
     const volatile uint32_t *index = recorder.table->index;
     for (uint32_t slot = first_index_slot(address); index[slot]; slot = (slot + 1) % INDEX_SLOTS) {
         const struct site *site = &recorder.table->sites[index[slot] - 1];
-        if (site->address == address)
+        if (site->address == address && (!must_be_held || recorder_holds(site)))
             return site;
     }
     return NULL;
@@ -134,21 +143,23 @@ const struct site *recorder_run_at(uint64_t address)
 {
     const struct site *site;
     /* Just after a fork two processes may be asking, and one may read the other's answer. */
-    while (!(site = known_run(address)))
+    while (!(site = known_run(address, false)))
         recorder_ask("decode", address);
+    return site;
+}
+
+const struct site *recorder_run_held_at(uint64_t address)
+{
+    const struct site *site;
+    while (!(site = known_run(address, true)))
+        recorder_ask("decode-held", address);
     return site;
 }
 
 void recorder_verify(const struct site *site)
 {
-    uint8_t code[sizeof site->code];
-    bool is_readable = engine_read(code, site->address & ~recorder.mode_bits, site->length);
-    /* Sites are verified once, so none may be where a store can change it. */
-    if (mappings_is_writable_code(site->address))
+    if (mappings_is_writable_code(site->address) || !recorder_holds(site))
         recorder_refuse("generated-code", site->address);
-    for (unsigned i = 0; i < site->length; i++)
-        if (!is_readable || code[i] != site->code[i])
-            recorder_refuse("generated-code", site->address);
 }
 
 void recorder_limit_stream(uint64_t most_bytes)

@@ -18,6 +18,8 @@ struct recorder {
     const struct site_table *table;
     unsigned word_size; /* the target's; an engine sets these two if they are not 8 and 0 */
     uint64_t mode_bits; /* of a site's address, which name an instruction set and no byte */
+    /* An engine sets these if it can; otherwise such a target is refused. */
+    bool follows_handlers, follows_changed_code;
 };
 
 #define RECORDER_SLACK (4 * MAX_BLOCK_WORDS)
@@ -31,7 +33,13 @@ void recorder_start(int channel, const char *table_path, void *place);
 /* The run of sites that starts at `address`. Ends the process if there can be none. */
 const struct site *recorder_run_at(uint64_t address);
 
-/* Ends the process unless memory holds the instruction that `site` was decoded from. */
+/* The same for code that may change: one whose first instruction is what memory holds now. */
+const struct site *recorder_run_held_at(uint64_t address);
+
+/* Whether memory holds the instruction that `site` was decoded from. */
+bool recorder_holds(const struct site *site);
+
+/* Ends the process unless it does, and no store can change it. */
 void recorder_verify(const struct site *site);
 
 void recorder_flush(void);
@@ -45,6 +53,13 @@ int64_t recorder_after_syscall(uint64_t number, const uint64_t arguments[6], int
 
 /* Call before a signal handler of the target's runs. */
 void recorder_before_handler(int signal);
+
+/* For an engine that follows handlers: once the frame is placed, and when it is given back. */
+void recorder_enter_handler(uint64_t frame, uint64_t size);
+void recorder_leave_handler(uint64_t frame);
+
+/* Whether the bytes there can change without a store to them. */
+bool recorder_is_window(uint64_t address);
 
 /* Call before recording an instruction that draws randomness: the recording may begin with it. */
 void recorder_expect_random(void);

@@ -53,6 +53,10 @@ void outside_world_stir(uint64_t secret_digest);
 /* After a system call. Returns whether it is one whose answer is replaced. */
 bool outside_world_answers(uint64_t number, const uint64_t arguments[6], int64_t *result);
 
+/* The time that the target is shown, in nanoseconds. Waiting for it takes no real time. */
+uint64_t outside_world_now(void);
+void outside_world_wait_until(uint64_t time);
+
 bool outside_world_is_random_device(uint64_t file);
 void outside_world_replay_randomness(uint64_t address, uint64_t size);
 
@@ -65,8 +69,20 @@ void outside_world_report(void);
 
 void kernel_start(void);
 
-/* Ends the process unless it is the target's only task. */
+/* Ends the process if there is another, or a thread that the kernel runs. */
 void kernel_expect_secrets(void);
+
+/* The driver's own calls, between runs and for isotrace_output. */
+bool kernel_is_own_call(uint64_t number, const uint64_t arguments[6]);
+
+bool kernel_starts_thread(uint64_t number, const uint64_t arguments[6]);
+
+/* Before and after a system call that the recorder answers itself. */
+void kernel_take_arguments(uint64_t number, const uint64_t arguments[6]);
+void kernel_give_result(uint64_t number, const uint64_t arguments[6], int64_t result);
+
+/* Bits of enum tasks. They count from the first run or secret on. */
+void kernel_note_tasks(unsigned bits);
 
 void kernel_report(void);
 

@@ -83,6 +83,7 @@ struct site {
     /* The first instruction of a function that has a name. Its last ARGUMENT_WORDS value words
      * are the registers that hold a call's first integers and pointers. */
     uint8_t has_arguments;
+    uint8_t resumes_coroutine; /* a jump by which a runtime goes on in another stack */
     uint16_t run_event_words, run_value_words; /* from the start of the run through this site */
 
     /* Up to `recipe`, the rest depends on the instruction's bytes alone. */
@@ -117,6 +118,7 @@ struct public_value {
 struct site_table {
     uint64_t seed; /* of the randomness that the target draws */
     uint32_t randomness_is_secret;
+    uint32_t has_coroutines; /* whose stacks a runtime switches and moves */
     uint32_t site_count;
     /* For a whole program, else empty: the pipes to the replay and back. */
     char values_path[MAX_PATH_BYTES], answers_path[MAX_PATH_BYTES];

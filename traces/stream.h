@@ -13,6 +13,7 @@
 #define BLOCK_COUNT_ONE (1ULL << 32)
 
 #define MAX_WINDOWS 256
+#define MAX_THREADS 1024 /* at a time: the number of one that has ended is used again */
 
 #define TAINT_IS_RANDOM 0x100 /* in the detail of a MARKER_TAINT */
 /* In that of a MARKER_TAINT or MARKER_SET_TAINT for which the target asked. The position of its
@@ -52,6 +53,10 @@ enum marker {
     MARKER_EXTENT,           /* these words say which bytes the next request marks */
     MARKER_NAME_TEXT,        /* its three words are the next bytes of a name */
     MARKER_NAME,             /* the latest NAME_BYTES of those, up to a zero, name these bytes */
+    MARKER_THREAD,           /* two numbers: the thread that has been running, and the next */
+    MARKER_NEW_THREAD,       /* the thread of this number starts as a copy of the running one */
+    MARKER_HANDLER,          /* a signal's handler is entered, with these bytes as its frame */
+    MARKER_HANDLER_RETURN,   /* the kernel restores the registers from the frame here */
 };
 
 static inline uint32_t block_first_site(uint64_t word)

@@ -1,19 +1,11 @@
 #include "call_stack.h"
 
-#include <stdlib.h>
-
 /* Of a tail call out of a function that was entered before the recording began. */
 #define UNKNOWN_FRAME UINT64_MAX
 
 static void push(struct call_stack *stack, const struct site *site, uint64_t address)
 {
-    if (stack->depth == stack->capacity) {
-        stack->capacity = 2 * stack->capacity + 64;
-        struct frame *frames = realloc(stack->frames, stack->capacity * sizeof *frames);
-        if (!frames)
-            fail("out of memory");
-        stack->frames = frames;
-    }
+    call_stack_reserve(stack, stack->depth + 1);
     const struct site *outer = stack->depth ? stack->frames[stack->depth - 1].own : NULL;
     stack->frames[stack->depth++] = (struct frame){site, site->is_own ? site : outer, address, 0};
 }
@@ -28,12 +20,6 @@ static void unwind_to(struct call_stack *stack, uint64_t address)
 {
     while (stack->depth && top_frame(stack) <= address)
         stack->depth--;
-}
-
-static bool returns_to(const struct frame *frame, const struct site *to)
-{
-    return frame->site->flow == FLOW_CALL &&
-           frame->site->address + frame->site->length == to->address;
 }
 
 /* Several calls may share the address: see call_stack_nests. */
@@ -75,17 +61,22 @@ static bool jump_between_functions(struct call_stack *stack, const struct site *
     return true;
 }
 
-bool call_stack_enter(struct call_stack *stack, const struct record *block, enum detail detail)
+bool call_stack_enter(struct call_stack *stack, const struct site_table *table,
+                      const struct record *block, enum detail detail)
 {
     const struct site *from = stack->previous, *last = &block->sites[block->count - 1];
     enum flow flow = from ? stack->previous_flow : FLOW_NEXT;
     bool enters = flow == FLOW_CALL;
     if (flow == FLOW_RETURN && stack->depth && top_frame(stack) == UNKNOWN_FRAME)
         stack->depth = 0;
-    if (flow == FLOW_CALL && !call_stack_nests(stack))
+    if (flow == FLOW_CALL && !table->has_coroutines && !call_stack_nests(stack))
         unwind_to(stack, stack->previous_frame);
     if (flow == FLOW_CALL)
         push(stack, from, stack->previous_frame);
+    else if (flow == FLOW_RETURN && table->has_coroutines)
+        return_in_coroutine(stack, stack->previous_frame, block->sites);
+    else if (flow == FLOW_JUMP && from->resumes_coroutine)
+        resume_coroutine(stack, block->sites);
     else if (flow == FLOW_RETURN)
         return_to(stack, stack->previous_frame, block->sites);
     else if (flow == FLOW_JUMP && stack->depth &&

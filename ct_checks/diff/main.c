@@ -1,12 +1,13 @@
 /* Compares two recordings of events and prints where they differ, and to whom.
  *
- *   diff SITES FIRST SECOND
+ *   diff SITES FIRST SECOND [--threads]
  *
  * After a branch parts the runs, the comparison goes on where they meet again. */
 #include "ct_checks/common/coverage.h"
 #include "ct_checks/common/leaks.h"
 #include "novelty.h"
 #include "rejoin.h"
+#include "threads.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,33 +17,36 @@ struct run {
     struct call_stack stack;
     struct record block; /* count is 0 at the end */
     uint64_t declassified;
+    uint64_t start; /* of the observed call */
 };
 
 static const struct site_table *table;
 static struct run first, second;
 static bool have_parted, in_lockstep = true;
+static struct agreement agreement = {UINT64_MAX, UINT64_MAX, 0, 1};
 
-/* A recording has no digest of what an entry declassifies, so the runs may differ in it. */
 static void note_declassified(struct run *run, const struct record *record)
 {
     if (!record->count && record->marker == MARKER_DECLASSIFY)
         run->declassified = mix(run->declassified, record->words[2]);
-    for (uint32_t n = 0; in_lockstep && record->count && n < table->public_value_count; n++)
-        in_lockstep = table->public_values[n].function != record->sites->address;
+    if (in_lockstep && record->count && table->public_value_count)
+        in_lockstep = !has_entry(table, record);
 }
 
 /* Reads up to the next block without entering it. */
 static void read_block(struct run *run)
 {
     do {
-        run->block = reader_next(&run->reader);
+        run->block = next_in_thread(&run->reader);
         note_declassified(run, &run->block);
+        if (!run->block.count)
+            call_stack_follow(&run->stack, &run->block);
     } while (!run->block.count && run->block.marker != MARKER_END);
 }
 
 static void enter_block(struct run *run)
 {
-    call_stack_enter(&run->stack, &run->block, DETAIL_EVENTS);
+    call_stack_enter(&run->stack, table, &run->block, DETAIL_EVENTS);
     novelty_note(&run->stack, &run->block, run == &second);
     if (run == &second)
         coverage_note(table, &run->block, false);
@@ -53,6 +57,7 @@ static void open_run(struct run *run, const char *path)
     reader_open(&run->reader, table, path, DETAIL_EVENTS);
     for (;;) {
         struct record record = reader_next(&run->reader);
+        run->start = reader_position(&run->reader);
         if (!record.count && record.marker == MARKER_OBSERVE)
             return;
         note_declassified(run, &record);
@@ -112,13 +117,19 @@ static void compare_runs(void)
 {
     for (;;) {
         uint64_t starts[2] = {reader_position(&first.reader), reader_position(&second.reader)};
+        const struct site *previous =
+            first.block.count ? &first.block.sites[first.block.count - 1] : NULL;
         read_block(&first);
         read_block(&second);
-        in_lockstep &= first.declassified == second.declassified;
+        uint64_t position = reader_position(&first.reader);
+        have_parted |= position > agreement.in_control;
+        in_lockstep &= first.declassified == second.declassified && !have_parted &&
+                       position <= agreement.in_declassified;
         if (first.block.sites != second.block.sites || first.block.count != second.block.count) {
-            if (!first.stack.previous)
+            if (previous)
+                note(previous, LEAK_BRANCH, OBSERVER_COUNT);
+            else if (!have_parted)
                 fail("the recordings differ from their first block");
-            note(first.stack.previous, LEAK_BRANCH, OBSERVER_COUNT);
             have_parted = true;
             in_lockstep = false;
             uint64_t meeting[2];
@@ -136,15 +147,51 @@ static void compare_runs(void)
     }
 }
 
+/* Returns false if the thread never ran. */
+static bool begin_thread(struct run *run, unsigned thread, uint64_t declassified)
+{
+    reader_seek(&run->reader, run->start);
+    run->declassified = declassified;
+    run->block.count = run->stack.depth = 0;
+    run->stack.previous = NULL;
+    return thread == agreement.first_thread || skip_to_thread(&run->reader, thread);
+}
+
+static void note_novelty_alone(struct run *run)
+{
+    for (read_block(run); run->block.count; read_block(run))
+        enter_block(run);
+}
+
+static void compare_threads(void)
+{
+    bool began_in_lockstep = in_lockstep;
+    uint64_t declassified[2] = {first.declassified, second.declassified};
+    agreement = find_agreement(&first.reader, &second.reader);
+    for (unsigned thread = 0; thread < agreement.thread_count; thread++) {
+        bool is_in_first = begin_thread(&first, thread, declassified[0]);
+        bool is_in_second = begin_thread(&second, thread, declassified[1]);
+        have_parted = false;
+        in_lockstep = began_in_lockstep;
+        if (is_in_first && is_in_second)
+            compare_runs();
+        else if (is_in_first || is_in_second)
+            note_novelty_alone(is_in_first ? &first : &second);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4)
-        fail("usage: diff SITES FIRST SECOND");
+    if (argc != 4 && argc != 5)
+        fail("usage: diff SITES FIRST SECOND [--threads]");
     table = map_file(argv[1]);
     novelty_start(table);
     open_run(&first, argv[2]);
     open_run(&second, argv[3]);
-    compare_runs();
+    if (argv[4])
+        compare_threads();
+    else
+        compare_runs();
     printf("{");
     coverage_print(table);
     printf(",\n");

@@ -2,6 +2,8 @@
  * place that the other has been in. */
 #include "rejoin.h"
 
+#include "threads.h"
+
 #define PLACE_SLOTS (1 << 16)
 #define MAX_PLACES  (PLACE_SLOTS / 2)
 
@@ -39,7 +41,7 @@ static struct place *place_of(uint64_t address, int64_t depth)
 static struct place *step(struct walker *walker)
 {
     while (!walker->has_ended) {
-        struct record record = reader_next(walker->reader);
+        struct record record = next_in_thread(walker->reader);
         walker->has_ended = !record.count && record.marker == MARKER_END;
         if (!record.count)
             continue;

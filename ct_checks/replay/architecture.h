@@ -5,11 +5,13 @@
 
 #include "traces/sites.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define SYSCALL_ARGUMENTS 6
 
 struct machine;
+struct plane;
 
 struct architecture {
     /* Of a plane's `registers`. They start as zeros, which must mean that nothing is secret, and
@@ -30,6 +32,12 @@ struct architecture {
 
     /* Unrecorded code has run: keeps the taint, but nothing that was concluded about values. */
     void (*forget_values)(void *registers);
+
+    /* Null unless its recorder follows signal handlers. The first puts the registers' taint into
+     * the signal's frame. The second takes that of the general ones back, and returns whether the
+     * secret decides where the program goes on. */
+    void (*enter_handler)(struct plane *plane, uint64_t frame, uint64_t size);
+    bool (*leave_handler)(struct plane *plane, uint64_t frame);
 
     /* For terms/ alone: a site's rule of micro/rule.h, and the taint of one of its slots. */
     const void *(*lifted_rule)(const struct machine *machine, const struct site *site);

@@ -117,7 +117,7 @@ static void for_each_lane(struct machine *machine, const struct site *site, cons
             visit(machine, lane_address(access, words, lane), access->lane_size);
 }
 
-static void windows_before_read(struct machine *machine, uint64_t address, uint64_t size)
+void windows_before_read(struct machine *machine, uint64_t address, uint64_t size)
 {
     FOR_EACH_PLANE (plane, machine)
         refresh_window(machine, plane, address, size);

@@ -17,6 +17,7 @@ void kernel_apply_marker(struct machine *machine, enum marker kind, uint64_t add
  * taint in another way. */
 void windows_before_site(struct machine *machine, const struct site *site, const uint64_t *words);
 void windows_after_site(struct machine *machine, const struct site *site, const uint64_t *words);
+void windows_before_read(struct machine *machine, uint64_t address, uint64_t size);
 void windows_after_write(struct machine *machine, uint64_t address, uint64_t size);
 
 #endif

@@ -93,14 +93,15 @@ static void await_return(struct public_values *values, struct awaited call)
     const struct frame *frame = &values->stack.frames[depth - 1];
     call.frame = frame->address;
     call.return_address = frame->site->address + frame->site->length;
-    if (values->awaited_count == values->awaited_capacity) {
-        values->awaited_capacity = 2 * values->awaited_capacity + 16;
-        struct awaited *more = realloc(values->awaited, values->awaited_capacity * sizeof *more);
+    if (values->awaited.count == values->awaited.capacity) {
+        values->awaited.capacity = 2 * values->awaited.capacity + 16;
+        struct awaited *more =
+            realloc(values->awaited.calls, values->awaited.capacity * sizeof *more);
         if (!more)
             fail("out of memory");
-        values->awaited = more;
+        values->awaited.calls = more;
     }
-    values->awaited[values->awaited_count++] = call;
+    values->awaited.calls[values->awaited.count++] = call;
 }
 
 static void enter(struct public_values *values, struct machine *machine, struct marks *marks,
@@ -128,11 +129,12 @@ static void enter(struct public_values *values, struct machine *machine, struct 
 static void leave(struct public_values *values, struct machine *machine, struct marks *marks,
                   uint64_t frame, uint64_t returned_to)
 {
-    while (values->awaited_count && values->awaited[values->awaited_count - 1].frame <= frame) {
-        const struct awaited *call = &values->awaited[values->awaited_count - 1];
+    while (values->awaited.count &&
+           values->awaited.calls[values->awaited.count - 1].frame <= frame) {
+        const struct awaited *call = &values->awaited.calls[values->awaited.count - 1];
         if (returned_to && call->frame == frame && call->return_address != returned_to)
             break; /* a call within it has returned */
-        values->awaited_count--;
+        values->awaited.count--;
         if (call->frame != frame || call->return_address != returned_to)
             continue;
         if (call->value->what == PUBLIC_ARGUMENT)
@@ -150,7 +152,7 @@ void public_values_before_block(struct public_values *values, struct machine *ma
         leave(values, machine, marks, values->stack.previous_frame,
               flow == FLOW_RETURN ? block->sites->address : 0);
     /* A jump back to the first instruction of a function that is running does not enter it. */
-    if (call_stack_enter(&values->stack, block, DETAIL_VALUES))
+    if (call_stack_enter(&values->stack, machine->report.table, block, DETAIL_VALUES))
         enter(values, machine, marks, block);
 }
 

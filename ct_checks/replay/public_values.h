@@ -12,10 +12,14 @@ struct awaited {
     uint8_t taint[8];       /* of an argument, before the call */
 };
 
+struct awaited_calls {
+    struct awaited *calls; /* outermost first */
+    size_t count, capacity;
+};
+
 struct public_values {
-    struct call_stack stack; /* the report's covers only the observed call */
-    struct awaited *awaited; /* outermost first */
-    size_t awaited_count, awaited_capacity;
+    struct call_stack stack;      /* the report's covers only the observed call */
+    struct awaited_calls awaited; /* in the running thread */
     uint64_t calls[MAX_PUBLIC_VALUES], secret_calls[MAX_PUBLIC_VALUES]; /* by entry */
 };
 

@@ -4,6 +4,7 @@
 #include "kernel.h"
 #include "origins/origins.h"
 #include "output.h"
+#include "tasks.h"
 #include "terms/terms.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct replay {
     struct machine machine;
     struct marks marks;
     struct public_values public_values;
+    struct tasks tasks;
     struct reader reader;
 };
 
@@ -29,13 +31,35 @@ static void step_one_by_one(struct machine *machine, const struct record *block)
     }
 }
 
+/* Generated code may have been made from the secret, which then chooses what runs. */
+static void check_code(struct machine *machine, const struct record *block)
+{
+    const struct site *last = &block->sites[block->count - 1];
+    uint64_t start = block->sites->address, end = last->address + last->length;
+    struct shadow *widest = &machine->planes[machine->plane_count - 1].shadow;
+    if (machine->window_count)
+        windows_before_read(machine, start, end - start);
+    if (!shadow_page(widest, start, false) && !shadow_page(widest, end - 1, false))
+        return;
+    for (const struct site *site = block->sites; site <= last; site++) {
+        bool is_secret =
+            shadow_any(&machine->planes[PLANE_SECRET].shadow, site->address, site->length);
+        if (is_secret || shadow_any(widest, site->address, site->length))
+            report_leak(&machine->report, PLANE_SECRET, site,
+                        is_secret ? LEAK_BRANCH : LEAK_UNBOUNDED, OBSERVER_COUNT);
+    }
+    if (machine->origins)
+        note_unknown_origins(machine);
+}
+
 static void replay_block(struct machine *machine, const struct record *block)
 {
     struct report *report = &machine->report;
     report_block(report, block);
     report->has_met_taint = false;
     if (machine->origins)
-        calls_enter_block(&machine->origins->labels.calls, block);
+        calls_enter_block(&machine->origins->labels.calls, report->table, block);
+    check_code(machine, block);
     if (machine->window_count || machine->terms)
         step_one_by_one(machine, block);
     else
@@ -48,7 +72,12 @@ static void replay_marker(struct replay *replay, const struct record *marker, bo
     struct machine *machine = &replay->machine;
     if (machine->origins)
         origins_before_marker(machine->origins, marker);
-    apply_marker(machine, &replay->marks, marker, is_setup);
+    if (tasks_apply_marker(&replay->tasks, machine, &replay->public_values.awaited, marker)) {
+        call_stack_follow(&machine->report.stack, marker);
+        call_stack_follow(&replay->public_values.stack, marker);
+    } else {
+        apply_marker(machine, &replay->marks, marker, is_setup);
+    }
     if (machine->origins)
         origins_apply_marker(machine, marker);
     if (machine->terms)

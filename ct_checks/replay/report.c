@@ -9,7 +9,8 @@
 void report_block(struct report *report, const struct record *block)
 {
     if (report->is_observed)
-        coverage_note(report->table, block, call_stack_enter(&report->stack, block, DETAIL_VALUES));
+        coverage_note(report->table, block,
+                      call_stack_enter(&report->stack, report->table, block, DETAIL_VALUES));
     if (report->stack.previous_frame > report->highest_frame)
         report->highest_frame = report->stack.previous_frame;
     report->last_site = &block->sites[block->count - 1];

@@ -58,7 +58,7 @@ def test_a_faulty_target_names_its_cause(tmp_path, source, cause):
         ("abort();", "SIGABRT"),
         ("__builtin_trap();", "SIGILL"),
         ("exit(0);", "exited with status 0 before isotrace_run returned"),
-        ("if (!fork()) _exit(0);", "starts a thread or a process"),
+        ("if (!fork()) _exit(0);", "starts a process"),
         ("static char area[4096] __attribute__((aligned(64)));"
          '__asm__("fxsave %0" : "=m"(area));', "cannot follow the instruction"),
     ],
@@ -97,45 +97,6 @@ void isotrace_run(const uint8_t *secret) { if (secret[0] == 0) abort(); }
 """)
     assert result["verdict"] == "leak"
     assert says(result["problems"], "SIGABRT")
-
-
-def test_a_thread_is_inconclusive(checked, tracer):
-    body = """
-#include <pthread.h>
-static void *work(void *secret) { if (*(uint8_t *)secret & 1) TOUCH(); return 0; }
-void isotrace_run(const uint8_t *secret)
-{ pthread_t t; TOUCH(); pthread_create(&t, 0, work, (void *)secret); pthread_join(t, 0); }
-"""
-    result = checked(body, tracer, "--libs=-pthread")
-    assert (result["verdict"], says(result["problems"], "thread")) == ("inconclusive", True)
-
-
-def test_code_that_is_patched_after_it_has_run_is_inconclusive(checked, tracer):
-    body = """#include <sys/mman.h>
-static uint8_t table[256];
-__asm__(".text; .balign 4096; .type touch, @function; touch: xchg %ax, %ax; ret; .balign 4096");
-void touch(const uint8_t *);
-void isotrace_setup(void) { mprotect(touch, 4096, PROT_READ | PROT_WRITE | PROT_EXEC); }
-void isotrace_run(const uint8_t *secret) {
-    touch(table);
-    *(volatile uint16_t *)touch = 0x078a; /* mov (%rdi), %al */
-    touch(table + secret[0]);
-}"""
-    result = checked(body, tracer)
-    assert (result["verdict"], says(result["problems"], "changed")) == ("inconclusive", True)
-
-
-@pytest.mark.parametrize("stage", ["setup", "run"])
-def test_generated_code_is_inconclusive(checked, tracer, stage):
-    body = f"""
-#include <sys/mman.h>
-static uint8_t *code;
-static void setup(void) {{ code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); *code = 0xc3; }}
-void isotrace_setup(void) {{ if ({int(stage == "setup")}) setup(); }}
-void isotrace_run(const uint8_t *secret) {{ TOUCH(); if (!code) setup(); ((void (*)(void))code)(); }}
-"""
-    result = checked(body, tracer)
-    assert (result["verdict"], says(result["problems"], "generated")) == ("inconclusive", True)
 
 
 def test_work_that_the_compiler_deleted_is_inconclusive(checked):

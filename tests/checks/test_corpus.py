@@ -11,7 +11,7 @@ from support import ROOT, check, isotrace, says
 CORPUS = ROOT / "tests" / "corpus"
 ROWS = [
     {"options": "-", "visible_to": "-", "table": name} | row
-    for name in ("truth", "soundness", "solver")
+    for name in ("truth", "soundness", "solver", "threads")
     for row in csv.DictReader((CORPUS / f"{name}.tsv").read_text().splitlines(), delimiter="\t")
 ]
 VERDICTS = {"not-clean": "leak", "confirmed": "leak"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import finding_lines, limit_codes, lines_reported, marked_lines, says
+from support import finding_lines, limit_codes, marked_lines, says
 
 HEADERS = """
 #include <fcntl.h>
@@ -100,12 +100,9 @@ def at(**stages):
         ({"run": "prctl(PR_GET_TIMERSLACK)"}, "not modelled: prctl"),
         ({"setup": 'open("/proc/self/mem", O_RDONLY)'}, "memory as a file"),
         ({"setup": "mremap(mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 0, 4096, 1)"}, "mremap"),
-        ({"start": "isotrace_classify(&key, 8)", "setup": "in_thread()"}, "thread"),
-        ({"prepare": "if (!fork()) _exit(0)"}, "thread or a process"),
-        ({"setup": "if (!fork()) _exit(0)"}, "another thread or process"),
+        ({"prepare": "if (!fork()) _exit(0)"}, "starts a process"),
+        ({"setup": "if (!fork()) _exit(0)"}, "beside another process"),
         ({"prepare": 'read(open("/dev/zero", 0), &key, *secret & 7)'}, "a secret length"),
-        ({"setup": "signal(SIGALRM, leave); alarm(1)", "run": "pause()"}, "signal handler"),
-        ({"prepare": "interrupt()"}, "signal handler"),
         ({"run": "isotrace_keep(&key, -1)"}, "negative length"),
     ],
 )  # fmt: skip
@@ -117,33 +114,3 @@ def test_what_is_not_modelled_is_inconclusive(checked, tracer, stages, cause):
 def test_other_tasks_may_come_and_go_before_there_is_a_secret(checked):
     setup = 'in_thread(); interrupt(); system("true"); isotrace_classify(&key, 8)'
     assert checked(at(setup=setup), "--libs=-pthread")["verdict"] == "clean"
-
-
-def test_a_secret_beside_a_running_thread_is_inconclusive(checked):
-    setup = "pthread_t t; open_all(); void *wait(void *p) { read(ends[1], &copy, 1); return p; } pthread_create(&t, 0, wait, 0); isotrace_classify(&key, 8); write(ends[0], &copy, 1); pthread_join(t, 0)"
-    assert says(checked(at(setup=setup), "--libs=-pthread")["problems"], "beside another thread")
-
-
-def test_a_secret_that_the_set_up_leaves_in_a_stdio_buffer_is_followed(checked):
-    setup = 'open_all(); isotrace_classify(&key, 8); fwrite(&key, 8, 1, fdopen(file, "w"))'
-    result = checked(at(setup=setup, run="pread(file, &copy, 8, 0); RARE_DIVIDE(copy)"))
-    assert [kind for kind, _ in lines_reported(result)] == ["operand"]
-
-
-def test_a_run_keeps_memory_that_a_fork_would_wipe(checked, tracer):
-    setup = "mask = mmap(0, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); madvise(mask, 4096, MADV_WIPEONFORK); *mask = 255"
-    body = "static uint8_t *mask;" + at(setup=setup, run="RARE_DIVIDE(*secret & *mask)")
-    assert checked(body, tracer, "--secrets=2")["verdict"] == "leak"
-
-
-def test_pages_that_the_kernel_has_zeroed_are_public(checked, tracer):
-    body = (
-        HEADERS
-        + """static volatile uint8_t *page(int flags) { return mmap(0, 4096, 3, flags | MAP_ANONYMOUS, -1, 0); }
-void isotrace_run(const uint8_t *secret) { volatile uint8_t *own = page(MAP_PRIVATE), *shared = page(MAP_SHARED), *heap = sbrk(16384);
-    *own = *shared = heap[9000] = *secret; madvise((void *)own, 4096, MADV_DONTNEED); madvise((void *)shared, 4096, MADV_DONTNEED); sbrk(-16384); sbrk(16384);
-    RARE_DIVIDE(*own + heap[9000]);
-    RARE_DIVIDE(*shared); // leak
-}"""
-    )
-    assert finding_lines(checked(body, tracer, "--secrets=2")) == marked_lines(body)

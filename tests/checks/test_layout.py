@@ -91,7 +91,7 @@ def test_a_layout_agrees_with_its_headers(tmp_path, layout):
 def test_a_record_that_differs_is_noticed(tmp_path):
     claims = [claim.replace("== 8", "== 9") for claim in claims_of(channel_layout)]
     wrong = false_claims(tmp_path, HEADERS[channel_layout], claims)
-    assert "offsetof(struct command, stream_path) == 9" in wrong
+    assert "offsetof(struct command, is_last) == 9" in wrong
 
 
 def test_the_architectures_records_fit_the_room_that_the_site_table_leaves():

@@ -81,7 +81,10 @@ def test_memcheck_is_not_waited_for_on_an_msan_build(checked):
 
 def test_go_is_named(checked):
     """With the section that Go's linker writes, since building Go's runtime takes long."""
-    result = checked(f'char mark[16] __attribute__((section(".go.buildinfo"))) = "Go";\n{CLEAN}')
+    result = checked(
+        f'char mark[16] __attribute__((section(".go.buildinfo"))) = "Go";\n{CLEAN}',
+        "--tracer=emulator",
+    )
     assert (result["verdict"], says(result["problems"], "Go code")) == ("inconclusive", True)
 
 

@@ -126,7 +126,7 @@ def test_avx512_moves_to_the_emulator(program):
         ("mark use fail", "exited with status 5. It printed: wrong sum"),
         ("mark use crash", "SIGABRT"),
         ("mark use close", "closed or replaced the recorder's file descriptors"),
-        ("fork mark use", "starts a thread or a process"),
+        ("fork mark use", "starts a process"),
     ],
 )
 def test_a_run_that_proves_nothing_is_inconclusive(program, steps, cause):

@@ -27,6 +27,13 @@ static const uint32_t *site_numbers;
 static struct module modules[MAX_MODULES];
 static unsigned module_limit = STACK_MODULE + 1;
 static uint64_t instructions;
+static unsigned thread;
+
+/* How each thread left its latest block. Where to shows only when it runs again. */
+static struct departure {
+    const struct site *site;
+    enum flow flow;
+} departures[MAX_THREADS];
 
 static bool covers(const struct module *module, uint64_t offset)
 {
@@ -105,14 +112,15 @@ static void put_transfer(const struct site *from, enum flow flow, const struct s
         put(from, kinds[flow], 0, 0, stored_address(to->address));
 }
 
+/* Its count is 0 at the end. */
 static struct record next_block(void)
 {
     for (;;) {
         struct record record = reader_next(&reader);
-        if (record.count)
+        if (record.count || record.marker == MARKER_END)
             return record;
-        if (record.marker == MARKER_END)
-            fail("the recording ends inside the observed call");
+        if (record.marker == MARKER_THREAD)
+            thread = record.words[1] % MAX_THREADS;
     }
 }
 
@@ -134,7 +142,9 @@ static struct record find_observed_call(void)
     while (record.count || record.marker != MARKER_OBSERVE);
     do
         record = next_block();
-    while (last_site(&record)->flow != FLOW_CALL);
+    while (record.count && last_site(&record)->flow != FLOW_CALL);
+    if (!record.count)
+        fail("the recording ends before the observed call");
     return record;
 }
 
@@ -145,17 +155,23 @@ static void put_observed_call(void)
     uint64_t stack_top = (frame | (PAGE_BYTES - 1)) + 1;
     modules[STACK_MODULE] = (struct module){stack_top - STACK_BYTES, 0, STACK_BYTES};
 
-    const struct site *site = last_site(&block);
-    for (bool has_returned = false; !has_returned; site = block.sites) {
+    bool has_returned = false;
+    for (const struct site *site = last_site(&block); block.count; site = block.sites) {
         const struct site *last = last_site(&block);
-        for (; site <= last; site++, instructions++)
+        enum flow flow = flow_of(&block, DETAIL_EVENTS);
+        /* Other threads may go on after the call has returned to the driver. */
+        bool is_shown = thread || !has_returned;
+        for (; is_shown && site <= last; site++, instructions++)
             if (site->event_words)
                 put_site(site, words_of(&block, site));
-        enum flow flow = flow_of(&block, DETAIL_EVENTS);
-        has_returned = flow == FLOW_RETURN && frame_of(&block, DETAIL_EVENTS) == frame;
+        departures[thread] = (struct departure){last, is_shown ? flow : FLOW_NEXT};
+        has_returned |= flow == FLOW_RETURN && frame_of(&block, DETAIL_EVENTS) == frame;
         block = next_block();
-        put_transfer(last, flow, block.sites);
+        if (block.count)
+            put_transfer(departures[thread].site, departures[thread].flow, block.sites);
     }
+    if (!has_returned)
+        fail("the recording ends inside the observed call");
     flush_events();
 }
 

@@ -4,13 +4,13 @@
  * loads and stores: VEX drops dead loads and prefetches, and invents accesses for bt. */
 #include "instrument.h"
 
-#include "libvex_guest_amd64.h"
+#include "changing_code.h"
+#include "core.h"
 #include "pub_tool_machine.h"
 #include "traces/recorder.h"
 #include "traces/x86_64/sites.h"
 
-#define GUEST(field) ((Int) __builtin_offsetof(VexGuestAMD64State, guest_##field))
-#define GPR_COUNT    16
+#define GPR_COUNT 16
 
 /* VEX's own helper; it has no public header. */
 extern ULong amd64g_calculate_rflags_all(ULong operation, ULong first, ULong second, ULong third);
@@ -24,6 +24,7 @@ struct builder {
     ULong words;
     IRExpr *gprs[GPR_COUNT]; /* values already at hand */
     IRStmt *repairs[2];      /* to follow the current instruction, which then ends the superblock */
+    Bool may_have_changed_code; /* it then ends it too, since changes are looked for at the start */
 };
 
 static IRExpr *constant(ULong value)
@@ -219,17 +220,26 @@ static void keep_lanes_above_fma(struct builder *b, const struct site *site)
         b->repairs[1] = IRStmt_Put(vector + 4, bind(b, IRExpr_Get(vector + 4, Ity_I32)));
 }
 
+static Bool stores(const struct site *site)
+{
+    for (unsigned n = 0; n < site->access_count; n++)
+        if (site->accesses[n].use & USE_WRITE)
+            return True;
+    return False;
+}
+
 static void begin_instruction(struct builder *b, Addr address, UInt length)
 {
     const struct site *site = b->last;
-    if (site && !site->ends_run && site[1].address == address) {
+    if (site && !site->ends_run && site[1].address == address && recorder_holds(site + 1)) {
         site++;
     } else {
         close_block(b);
-        site = recorder_run_at(address);
+        site = may_change(address) ? NULL : recorder_run_at(address);
+        if (!site || !recorder_holds(site))
+            site = recorder_run_held_at(address);
         open_block(b, site);
     }
-    recorder_verify(site);
     if (site->length != length)
         recorder_refuse("undecoded", address);
     if (is_misrun(site))
@@ -238,6 +248,7 @@ static void begin_instruction(struct builder *b, Addr address, UInt length)
     b->block_word->Ico.U64 += BLOCK_COUNT_ONE;
     take_probes(b, site);
     keep_lanes_above_fma(b, site);
+    b->may_have_changed_code = stores(site) && may_change(address);
 }
 
 static void track_registers(struct builder *b, const IRStmt *statement)
@@ -266,7 +277,7 @@ IRSB *instrument_probes(const IRSB *original)
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
         /* What follows was optimised for the values that are about to be repaired. */
-        if (statement->tag == Ist_IMark && b.repairs[0]) {
+        if (statement->tag == Ist_IMark && (b.repairs[0] || b.may_have_changed_code)) {
             b.out->next = constant(statement->Ist.IMark.addr);
             b.out->jumpkind = Ijk_Boring;
             break;

@@ -2,7 +2,9 @@
  * therefore built on the user's machine as an executable of its own. */
 #include "instrument.h"
 
-#include "libvex_guest_amd64.h"
+#include "changing_code.h"
+#include "core.h"
+#include "memory_map.h"
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_libcassert.h"
 #include "pub_tool_libcbase.h"
@@ -11,18 +13,13 @@
 #include "pub_tool_mallocfree.h"
 #include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
-#include "pub_tool_vki.h"
 #include "raw_syscall.h"
-#include "traces/recorder.h"
+#include "threads.h"
+#include "traces/threads/threads.h"
 #include "traces/x86_64/cpuid.h"
 
 #define RDRAND_SUCCEEDED (1ULL << 32)
-
-/* Parts of the core that have no public header. */
-extern Bool VG_(translate)(ThreadId, Addr, Bool debugging, Int verbosity, ULong blocks_done,
-                           Bool allow_redirection);
-extern void VG_(discard_translations)(Addr, ULong size, const HChar *reason);
-extern Bool VG_(search_transtab)(Addr *host_code, void *sector, void *entry, Addr, Bool update);
+#define AUXV_RANDOM      25
 
 /* The link puts this in place of the core's reader of symbols, which the recorder never needs
  * and which takes most of Valgrind's start-up time. */
@@ -44,23 +41,28 @@ static void translate_known_runs(void)
     for (UInt n = sites_translated; n < count; n++) {
         const struct site *site = &sites[n];
         Addr host_code;
-        if ((n == 0 || site[-1].ends_run) &&
+        if ((n == 0 || site[-1].ends_run) && !may_change(site->address) &&
             VG_(am_is_valid_for_client)(site->address, site->length, VKI_PROT_EXEC) &&
+            recorder_holds(site) &&
             !VG_(search_transtab)(&host_code, NULL, NULL, site->address, False))
             VG_(translate)(VG_(get_running_tid)(), site->address, False, 0, 0, True);
     }
     sites_translated = count;
 }
 
+void discard_all_translations(void)
+{
+    VG_(discard_translations)(VKI_PAGE_SIZE, ~(SizeT)0 >> 1, "isotrace");
+    sites_translated = 0;
+}
+
 /* No translation is running: we are in a request, a system call or the making of another. */
 void engine_use_detail(enum detail detail, bool changed)
 {
-    if (changed) {
-        VG_(discard_translations)(VKI_PAGE_SIZE, ~(SizeT)0 >> 1, "isotrace");
-        sites_translated = 0;
-    } else if (detail != DETAIL_NONE) {
+    if (changed)
+        discard_all_translations();
+    else if (detail != DETAIL_NONE)
         translate_known_runs();
-    }
 }
 
 int64_t engine_syscall(uint64_t number, const uint64_t arguments[6])
@@ -135,17 +137,19 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestL
                         const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                         IRType host_word)
 {
-    (void)closure, (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
+    (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
+    if (needs_test_for_changes(closure->readdr))
+        return translate_again_with_test(block, closure->nraddr);
     for (Int i = 0; i < block->stmts_used; i++)
         if (block->stmts[i]->tag == Ist_Dirty)
             replace_helper(block->stmts[i]->Ist.Dirty.details->cee);
-    return recorder.detail == DETAIL_NONE ? block : instrument_probes(block);
+    return instrument_turns(recorder.detail == DETAIL_NONE ? block : instrument_probes(block));
 }
 
 static Bool handle_request(ThreadId thread, UWord *words, UWord *answer)
 {
     (void)thread;
-    return recorder_request((uintptr_t)words, (uint64_t *)answer);
+    return threads_request((uintptr_t)words, (uint64_t *)answer);
 }
 
 /* After a fork the core clears each of its 500 thread records, so every run would copy their
@@ -171,20 +175,27 @@ static void before_syscall(ThreadId thread, UInt number, UWord *arguments, UInt 
 
 static void after_syscall(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes real)
 {
-    (void)count;
+    (void)thread, (void)count;
     VG_N_THREADS += hidden_threads;
     hidden_threads = 0;
     int64_t result = sr_isError(real) ? -(int64_t)sr_Err(real) : (int64_t)sr_Res(real);
     int64_t replayed = recorder_after_syscall(number, (const uint64_t *)arguments, result);
     if (replayed != result)
-        VG_(set_shadow_regs_area)(thread, 0, __builtin_offsetof(VexGuestAMD64State, guest_RAX),
-                                  sizeof replayed, (const UChar *)&replayed);
+        engine_return_from_call(replayed);
+    threads_follow_call(number, result);
+    if ((number == SYS_open || number == SYS_openat) && result >= 0)
+        replace_if_memory_map((const HChar *)arguments[number == SYS_openat], (Int)result);
+    if (number == SYS_mprotect && !result && arguments[2] & VKI_PROT_WRITE &&
+        arguments[2] & VKI_PROT_EXEC)
+        VG_(discard_translations)(arguments[0], VG_PGROUNDUP(arguments[1]), "isotrace");
 }
 
-static void before_handler(ThreadId thread, Int signal, Bool is_on_other_stack)
+/* The kernel's random bytes seed stack canaries, and the hash tables and the scheduler of Go. */
+static void fix_startup_randomness(void)
 {
-    (void)thread, (void)is_on_other_stack;
-    recorder_before_handler(signal);
+    for (const UWord *entry = VG_(client_auxv); entry[0]; entry += 2)
+        if (entry[0] == AUXV_RANDOM)
+            engine_write(entry[1], (uint64_t[]){mix(recorder.table->seed, 1), mix(2, 3)}, 16);
 }
 
 static Bool read_option(const HChar *option)
@@ -210,6 +221,8 @@ static void start(void)
     /* Mapped over memory that Valgrind knows to be ours, or it would hand the range out again. */
     void *room = VG_(malloc)("isotrace.sites", sizeof(struct site_table) + 2 * VKI_PAGE_SIZE);
     recorder_start(channel, table_path, (void *)VG_PGROUNDUP(room));
+    recorder.follows_changed_code = true;
+    fix_startup_randomness();
 }
 
 static void finish(Int status)
@@ -228,7 +241,7 @@ static void describe_tool(void)
     VG_(needs_command_line_options)(read_option, print_usage, print_usage);
     VG_(needs_client_requests)(handle_request);
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
-    VG_(track_pre_deliver_signal)(before_handler);
+    follow_threads();
 }
 
 VG_DETERMINE_INTERFACE_VERSION(describe_tool)

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -184,7 +185,7 @@ static const struct signature signatures[] = {
     [SYS_exit] = TAKES(NONE),
     [SYS_exit_group] = TAKES(NONE),
 
-    /* Signals; kernel.c refuses a handler that runs */
+    /* Signals */
     [SYS_rt_sigaction] = TAKES(INT, IN(32), OUT(32)),
     [SYS_rt_sigprocmask] = TAKES(INT, IN(8), OUT(8)),
     [SYS_rt_sigreturn] = TAKES(NONE),
@@ -195,7 +196,7 @@ static const struct signature signatures[] = {
     [SYS_tkill] = TAKES(INT, INT),
     [SYS_tgkill] = TAKES(INT, INT, INT),
 
-    /* Other tasks; kernel.c lets them start only while there is no secret */
+    /* Other tasks; kernel.c lets the kernel start them only while there is no secret */
     [SYS_clone] = TAKES(NONE),
     [CALL_CLONE3] = TAKES(NONE),
     [SYS_fork] = TAKES(NONE),
@@ -230,6 +231,9 @@ static const struct {
     {SYS_ioctl, FIOCLEX, TAKES(INT, INT)},
     {SYS_ioctl, 0x80045200 /* RNDGETENTCNT */, TAKES(INT, INT, OUT(4))},
     {SYS_futex, FUTEX_WAKE, TAKES(LONG, INT, INT)},
+    {SYS_futex, FUTEX_WAKE_BITSET, TAKES(LONG, INT, INT, NONE, NONE, INT)},
+    {SYS_futex, FUTEX_REQUEUE, TAKES(LONG, INT, INT, INT, LONG)},
+    {SYS_futex, FUTEX_CMP_REQUEUE, TAKES(IN(4), INT, INT, INT, LONG, INT)},
     {SYS_futex, FUTEX_WAIT, TAKES(IN(4), INT, INT, IN(16))},
     {SYS_futex, FUTEX_WAIT_BITSET, TAKES(IN(4), INT, INT, IN(16), NONE, INT)},
     {SYS_prctl, PR_SET_PDEATHSIG, TAKES(INT, INT)},
@@ -268,6 +272,17 @@ bool signature_of(uint64_t number, const uint64_t arguments[6], struct signature
             signature->arguments[flags_at + 1].role = ROLE_UNUSED;
         return true;
     }
+    case SYS_clone:
+        if (arguments[0] & CLONE_THREAD)
+            *signature = (struct signature)TAKES(LONG, LONG, NONE, NONE, NONE);
+        if (arguments[0] & CLONE_PARENT_SETTID)
+            signature->arguments[2].role = ROLE_LONG;
+        if (arguments[0] & CLONE_THREAD &&
+            arguments[0] & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID))
+            signature->arguments[3].role = ROLE_LONG;
+        if (arguments[0] & CLONE_SETTLS)
+            signature->arguments[4].role = ROLE_LONG;
+        return true;
     case SYS_mremap:
         if (!(arguments[3] & MREMAP_FIXED))
             signature->arguments[4].role = ROLE_UNUSED;

@@ -29,6 +29,8 @@ class Columns:
 
     def __init__(self, module: Path) -> None:
         self._units: list[_Unit] = []
+        if not elf_file(module).debug.has_dwarf:
+            return
         try:
             elf = ELFFile(BytesIO(elf_file(module).debug_path.read_bytes()))
             dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)

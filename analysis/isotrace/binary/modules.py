@@ -10,9 +10,13 @@ from typing import NamedTuple
 from elftools.common.exceptions import ELFError
 
 from isotrace.binary.elf import ElfFile, Symbol
+from isotrace.binary.generated import GeneratedInstruction, is_generated
 from isotrace.host.errors import Inconclusive
 
-GENERATED_CODE = "the target runs code that was generated, changed or replaced at run time"
+GENERATED_CODE = (
+    "the target runs code that was generated, changed or replaced at run time, which only "
+    "Valgrind follows"
+)
 
 
 class Location(NamedTuple):
@@ -46,7 +50,13 @@ class CodeMapping(NamedTuple):
 
 @cache
 def elf_file(path: Path) -> ElfFile:
-    return ElfFile(path)
+    return GeneratedInstruction(path) if is_generated(path) else ElfFile(path)
+
+
+def _is_elf(path: Path) -> bool:
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        return file.read(4) == b"\x7fELF"
+    return False
 
 
 def module_name(path: Path) -> str:
@@ -60,19 +70,27 @@ class AddressSpace:
         self._program = program.resolve()
         self._own_functions = own_functions
         self.mappings: list[CodeMapping] = []
+        self.generated: dict[int, Location] = {}  # the latest at each address
+        self._executable: list[range] = []
 
     def refresh(self, pid: int) -> None:
-        """Adds the process's code: what is mapped from a file, executable and not writable."""
-        found = []
+        """Adds the process's code: what is mapped from a file and executable."""
+        found, self._executable = [], []
         for line in Path(f"/proc/{pid}/maps").read_bytes().splitlines():
             span, permissions, offset, _, _, *name = line.split(maxsplit=5)
+            if b"x" not in permissions:
+                continue
             path = Path(os.fsdecode(name[0].replace(b"\\012", b"\n")) if name else "")
-            if permissions.startswith(b"r-x") and path.is_absolute() and path.is_file():
-                start, end = (int(number, 16) for number in span.split(b"-"))
+            start, end = (int(number, 16) for number in span.split(b"-"))
+            self._executable.append(range(start, end))
+            if path.is_absolute() and path.is_file() and _is_elf(path):
                 found.append(CodeMapping(start, end, int(offset, 16), path))
         self.mappings = list(dict.fromkeys(found + self.mappings))
 
     def locate(self, address: int) -> Location | None:
+        return self.generated.get(address) or self.locate_in_file(address)
+
+    def locate_in_file(self, address: int) -> Location | None:
         mapping = self._mapping_of(address)
         if mapping is None:
             return None
@@ -108,12 +126,19 @@ class AddressSpace:
         if mapping is None:
             raise Inconclusive(f"{GENERATED_CODE} (at {address:#x})")
         with mapping.path.open("rb", buffering=0) as file:
-            if file.read(4) != b"\x7fELF":
-                raise Inconclusive(f"{GENERATED_CODE} (in {mapping.path})")
             code = os.pread(file.fileno(), size, mapping.file_offset + address - mapping.start)
-        location = self.locate(address)
+        location = self.locate_in_file(address)
         assert location
         return location, code
+
+    def held_code_at(self, pid: int, address: int, size: int) -> tuple[int, bytes, bytes]:
+        """Its offset in its mapping, what memory holds there, and what a module's file has."""
+        self.refresh(pid)
+        start = next((span.start for span in self._executable if address in span), address)
+        with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
+            held = os.pread(memory.fileno(), size, address)
+        filed = self.code_at(pid, address, size)[1] if self._mapping_of(address) else b""
+        return address - start, held, filed
 
     def function_of(self, address: int, location: Location) -> tuple[int, bool]:
         """A number that tells functions apart, and whether this is one of the target's own."""

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from isotrace.binary.generated import is_generated
 from isotrace.binary.modules import Location, elf_file
 from isotrace.binary.source_text import SourceFile
 from isotrace.host import process
@@ -47,6 +48,8 @@ def describe_place(location: Location, callers: Sequence[Location]) -> str:
 
 
 def _addr2line(module: Path, offsets: Sequence[int]) -> list[_Inlined]:
+    if is_generated(module):
+        return [[] for _ in offsets]
     request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
     options = ("--addresses", "--inlines", "--functions", "--demangle")
     file = elf_file(module).debug_path

@@ -10,6 +10,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 
 from isotrace.binary.elf import ElfFile
+from isotrace.binary.go import holds_go
 from isotrace.binary.modules import AddressSpace
 from isotrace.build import toolchain
 from isotrace.build.platforms import CHECKABLE, HOST
@@ -70,7 +71,7 @@ def build_program(
     for file in compiled.objects:
         with suppress(ELFError):  # -flto objects need not be ELF
             names |= ElfFile(file).defined_names()
-    return Program(target, path.resolve(), frozenset(names), dict(environment))
+    return Program(target, path.resolve(), frozenset(names), _for_runtime(path, dict(environment)))
 
 
 def driver_objects(compiled: toolchain.CompiledTarget, name: str, main: str) -> tuple[Path, ...]:
@@ -96,7 +97,19 @@ def _already_built(target: Target, environment: dict[str, str]) -> Program:
         sources = ["harness/ctgrind_preload.c"]
         ours = toolchain.helper_program("libisotrace-ctgrind.so", sources, ["-fPIC"], ["-shared"])
         # By its bare name, since LD_PRELOAD cannot hold a space.
-        for name, first in (("LD_PRELOAD", ours.name), ("LD_LIBRARY_PATH", str(ours.parent))):
-            rest = environment.get(name, os.environ.get(name))
-            environment[name] = f"{first}:{rest}" if rest else first
-    return Program(target, path, frozenset(elf.defined_names()), environment)
+        _put_first(environment, "LD_PRELOAD", ours.name)
+        _put_first(environment, "LD_LIBRARY_PATH", str(ours.parent))
+    return Program(target, path, frozenset(elf.defined_names()), _for_runtime(path, environment))
+
+
+def _for_runtime(program: Path, environment: dict[str, str]) -> dict[str, str]:
+    """Go's collector tests every word of a frame that a signal has preempted, secret or not, for
+    being a pointer. So goroutines are preempted only at calls, unless the user says otherwise."""
+    if holds_go(program.resolve()):
+        _put_first(environment, "GODEBUG", "asyncpreemptoff=1", ",")
+    return environment
+
+
+def _put_first(environment: dict[str, str], name: str, first: str, separator: str = ":") -> None:
+    rest = environment.get(name, os.environ.get(name))
+    environment[name] = f"{first}{separator}{rest}" if rest else first

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, wait
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import islice
+from operator import or_
 
 from isotrace.checks import search, set_aside
 from isotrace.checks.evidence import Evidence, SpotEvidence, Witness
@@ -12,6 +14,7 @@ from isotrace.checks.memcheck_merge import MemcheckMerge
 from isotrace.checks.replay import Replay, Replayer
 from isotrace.checks.traces import Compared, Nondeterminism, TraceComparer
 from isotrace.engines.channel import Run
+from isotrace.engines.layout import NO_TASKS, Tasks
 from isotrace.engines.recorder import Recorder
 from isotrace.engines.scenarios import Scenario
 from isotrace.engines.session import RunFailed
@@ -45,7 +48,19 @@ class Examined:
     sites: set[int] = field(default_factory=set)  # those that taint has passed through
     failures: list[str] = field(default_factory=list)
     nondeterminism: Nondeterminism | None = None
+    is_left_to_taint: bool = (
+        False  # in place of `nondeterminism`, where threads or signals explain it
+    )
     memcheck_merge: MemcheckMerge | None = None
+
+    @property
+    def is_repeatable(self) -> bool:
+        return not (self.nondeterminism or self.is_left_to_taint)
+
+    @property
+    def tasks(self) -> Tasks:
+        runs = (*self.runs.values(), *(replay.run for replay in self.replays))
+        return reduce(or_, (run.tasks for run in runs), NO_TASKS)
 
     def add_replay(self, secret: bytes, replay: Replay, strict: bool) -> None:
         leaks = [leak for leak in replay.report.leaks if strict or leak.spot.kind != "cmov"]
@@ -79,6 +94,8 @@ class Examined:
     def uncompared_pair(self) -> tuple[bytes, bytes] | None:
         """Two secrets that declassified the same and still differ. Where a declassified value
         leads both away from the reference, comparing each with that cannot show it."""
+        if self.is_left_to_taint:
+            return None
         firsts: dict[object, bytes] = {}
         runs = {secret: run for secret, run in self.runs.items() if run.pid}
         for secret, run in runs.items():
@@ -116,8 +133,31 @@ class Examination:
         except Nondeterminism as error:
             found.nondeterminism = error
         if found.nondeterminism:
-            found.evidence.forget_differences()
+            self._do_without_traces(found.nondeterminism)
         return found
+
+    def _do_without_traces(self, error: Nondeterminism) -> None:
+        """No trace tells which secrets open other paths, so taint follows all that might."""
+        found, scenario = self.found, self.scenario
+        found.evidence.forget_differences()
+        is_explained = (found.tasks | error.tasks) & (Tasks.THREADS | Tasks.INTERRUPTED)
+        found.is_left_to_taint = bool(is_explained) and "taint" in self._options.methods
+        found.nondeterminism = None if found.is_left_to_taint else error
+        if not found.is_left_to_taint:
+            return
+        first = found.replays[0]
+        may_part = first.steered or first.remarks["unbounded"] or first.branched_unobserved
+        aims = (
+            secret
+            for comparisons in first.before_declassifying
+            for secret in islice(search.satisfying(scenario.reference, comparisons), _PATH_RUNS)
+        )
+        others = (*scenario.others, *map(scenario.admitted, aims)) if may_part else ()
+        for secret in dict.fromkeys((scenario.reference, *scenario.chosen, *others)):
+            if secret not in found.replayed:
+                self._try_replay(secret)
+        for secret, replay in zip(found.replayed, found.replays, strict=True):
+            found.runs.setdefault(secret, replay.run)
 
     def try_secret(self, followed: bytes, other: bytes) -> None:
         """After `run`. Compares `other` with a secret that taint has followed, and follows it too
@@ -134,8 +174,7 @@ class Examination:
             if found.runs[other].pid:
                 comparer.verify_repeatable(other, found.runs[other])
         except Nondeterminism as error:
-            found.nondeterminism = error
-            found.evidence.forget_differences()
+            self._do_without_traces(error)
 
     def _compare_pair(self, followed: bytes, other: bytes) -> None:
         """The reference may never get to where these two differ."""
@@ -201,10 +240,13 @@ class Examination:
         if self._needs_taint(compared):
             self._replayed_traces.add(compared.run.hashes)
             self._replayed_novelties |= compared.novel or set()
-            try:
-                self._replay(compared.secret)
-            except RunFailed as failure:
-                self.found.failures.append(str(failure))
+            self._try_replay(compared.secret)
+
+    def _try_replay(self, secret: bytes) -> None:
+        try:
+            self._replay(secret)
+        except RunFailed as failure:
+            self.found.failures.append(str(failure))
 
     def _needs_taint(self, compared: Compared) -> bool:
         """A replay speaks for every secret and every declassified value, but only on its path."""

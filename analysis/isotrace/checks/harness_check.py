@@ -95,7 +95,7 @@ class HarnessCheck(VariantCheck):
         comparer = TraceComparer(recorder)
         stack.callback(comparer.session.close)
         memcheck = None
-        if "taint" in self._options.methods and self._engine.has_memcheck:
+        if "taint" in self._options.methods and not recorder.without_memcheck:
             memcheck = Memcheck(self._program, next(self._folders), self._options.timeout)
             stack.callback(memcheck.session.close)
         return Tools(recorder, replayer, comparer, memcheck)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from isotrace.binary.debug_files import FOLDERS_VARIABLE, named_folders
+from isotrace.binary.generated import is_generated
 from isotrace.binary.modules import Location, elf_file, module_name
 from isotrace.host import process
 from isotrace.host.errors import Inconclusive
@@ -19,7 +20,7 @@ def naming_hints(findings: Iterable[Finding], locations: Iterable[Location]) -> 
     """One for each module, then one for each folder of the user's that is missing.
     `locations` include those of the findings."""
     bare = {finding.stack[0].location for finding in findings if not finding.stack[0].line}
-    without_lines = (at for at in locations if str(at) in bare)
+    without_lines = (at for at in locations if str(at) in bare and not is_generated(at.module))
     modules = {
         at.module for at in without_lines if not elf_file(at.module).is_linker_stub(at.offset)
     }

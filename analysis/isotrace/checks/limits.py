@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from isotrace.binary.modules import elf_file
 from isotrace.checks import set_aside
 from isotrace.checks.examination import Examined
 from isotrace.checks.native_tools import ToolReport
 from isotrace.checks.replay import Replay
+from isotrace.engines.layout import Tasks
 from isotrace.engines.recorder import Recorder
 from isotrace.model.limits import Limit, LimitCode
 from isotrace.model.observers import OBSERVERS
@@ -43,6 +46,7 @@ def limits_of(
     return [
         *recorder.cpu.limits(recorder.engine.name, variant.features_used),
         *_engine_limits(recorder, examined, options),
+        *_schedule_limits(examined),
         *_input_limits(recorder, examined, options, steered),
         *_layout_limits(recorder, replays, options),
         *set_aside.replay_limits(replays),
@@ -53,11 +57,9 @@ def limits_of(
 def _engine_limits(
     recorder: Recorder, examined: Sequence[Examined], options: CheckOptions
 ) -> Iterator[Limit]:
-    if "taint" in options.methods and not recorder.engine.has_memcheck:
-        yield Limit(
-            LimitCode.NO_MEMCHECK,
-            f"Memcheck does not run under {recorder.engine.title}, so taint is by replay alone",
-        )
+    if "taint" in options.methods and recorder.without_memcheck:
+        text = f"{recorder.without_memcheck}, so taint is by replay alone"
+        yield Limit(LimitCode.NO_MEMCHECK, text)
     for found in examined:
         yield from found.memcheck_merge.limits if found.memcheck_merge else ()
     runs = [run for found in examined for run in found.runs.values()]
@@ -79,6 +81,29 @@ def _engine_limits(
             "in isotrace_prepare, isotrace_setup or a constructor, the secret decides a "
             "branch, an allocation's size or the page of an access; what follows from that is "
             "secret to taint only in the secret's own bytes and in classified ones",
+        )
+
+
+def _schedule_limits(examined: Sequence[Examined]) -> Iterator[Limit]:
+    tasks = reduce(or_, (found.tasks for found in examined))
+    if Tasks.THREADS in tasks:
+        yield Limit(
+            LimitCode.ONE_INTERLEAVING,
+            "the threads ran one at a time on a fixed schedule, so one interleaving was checked"
+            + "; some were still there at the end, and what they do later was not"
+            * (Tasks.LEFT_AT_END in tasks),
+        )
+    if Tasks.INTERRUPTED in tasks:
+        yield Limit(
+            LimitCode.SIGNAL_TIMING,
+            "a signal that the target did not send itself ran a handler, which was checked only "
+            "where it happened to interrupt",
+        )
+    if any(found.is_left_to_taint for found in examined):
+        yield Limit(
+            LimitCode.UNREPEATABLE_TRACES,
+            "with its threads or signals the same secret gives different traces, so taint alone "
+            "decided",
         )
 
 
@@ -112,7 +137,7 @@ def _input_limits(
             "classified bytes do not vary between traces unless they follow from the secret",
         )
     if options.randomness_is_secret and any("randomness" in run.drew for run in runs):
-        if "taint" in options.methods and recorder.engine.has_memcheck:
+        if "taint" in options.methods and not recorder.without_memcheck:
             yield Limit(
                 LimitCode.MEMCHECK_RANDOMNESS,
                 "Memcheck does not know the randomness as a secret, so only the replay follows it",

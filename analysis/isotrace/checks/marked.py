@@ -50,7 +50,7 @@ class MarkedBytes:
         self.spent = 0  # instructions
         self._reference: Recorded | None = None
         self._trials: dict[bytes, _Trial | None] = {}
-        self._is_hopeless = bool(found.nondeterminism)
+        self._is_hopeless = not found.is_repeatable
 
     def try_change(self, change: bytes) -> None:
         """Adds witnesses to the spots that taint has reached. A run that fails proves nothing."""
@@ -140,7 +140,8 @@ class MarkedBytes:
         if recorded.run.hash == reference.run.hash:
             return []
         runs, recorder = self._runs, self._recorder
-        return diff_recordings(recorder, runs.reference_file, runs.other_file).leaks
+        tasks = recorded.run.tasks | reference.run.tasks
+        return diff_recordings(recorder, runs.reference_file, runs.other_file, tasks).leaks
 
     def _witnesses(self, trial: _Trial) -> dict[Spot, Witness]:
         """Those that say more than the spots' own, by the trial alone."""

@@ -20,6 +20,7 @@ from isotrace.host.process import describe_status
 # What each of Memcheck's errors may be, most likely first: it calls a masked load a jump, and
 # an indirect jump a use of a value.
 _KINDS = {"UninitCondition": ("branch", "address"), "UninitValue": ("address", "branch")}
+_OBSERVED = "isotrace_run"  # as harness/driver.c prints it
 _FRESH_MEMORY = re.compile(r"was created( by a (heap|stack) allocation)?$")  # or by brk
 _LOADED = re.compile(r"Reading syms from (.+)\n.* svma (\w+), avma (\w+)")
 
@@ -52,8 +53,9 @@ class Memcheck:
 
     def run(self, given: Input) -> Reported:
         demands.require_runnable(self._program.path, "Memcheck")
-        run = self.session.run(given, for_memcheck=True)
+        self.session.make_ready()
         self._space.refresh(self.session.pid)
+        run = self.session.run(given, for_memcheck=True)
         report = self.session.folder / f"{run.pid}.xml"
         return run, _read_errors(report, lambda address, _: self._space.locate(address))
 
@@ -96,8 +98,10 @@ def _read_errors(path: Path, locate: Callable[[int, str], Location | None]) -> l
         report = ElementTree.parse(path)
     except (OSError, ElementTree.ParseError) as error:
         raise Inconclusive(f"its report cannot be read: {error}") from error
-    errors = []
-    for element in report.iterfind("error"):
+    errors: list[MemcheckError] = []
+    for element in report.getroot():
+        if element.tag == "clientmsg" and element.findtext("text", "").strip() == _OBSERVED:
+            errors.clear()
         if (kinds := _KINDS.get(element.findtext("kind", ""))) is None:
             continue
         stack = [

@@ -76,7 +76,7 @@ class ProgramCheck(VariantCheck):
         replay = self._replay(recorder, self.outcome)
         found = Examined(Evidence(b"", b""), runs={b"": replay.run})
         found.add_replay(b"", replay, self._options.strict)
-        if "taint" in self._options.methods and self._engine.has_memcheck:
+        if "taint" in self._options.methods and not recorder.without_memcheck:
             found.memcheck_merge = MemcheckMerge(recorder)
             found.memcheck_merge.ask(
                 self._memcheck, lambda: self._memcheck(with_origins=True)[1], replay, found.evidence

@@ -9,8 +9,10 @@ from enum import Enum, auto
 
 from isotrace.binary.modules import Location
 from isotrace.checks.memcheck import MemcheckError
-from isotrace.checks.native_tools import Leak, Spot
+from isotrace.checks.native_tools import Leak, Spot, ToolReport
 from isotrace.checks.replay import Replay
+from isotrace.engines.channel import Run
+from isotrace.engines.layout import Tasks
 from isotrace.engines.valgrind import MEMCHECK_CPU
 from isotrace.host.wording import first_few
 from isotrace.model.limits import Limit, LimitCode
@@ -27,6 +29,18 @@ def unless_steered(leak: Leak, replays: Iterable[Replay]) -> Leak:
     ):
         return replace(leak, observers_in_lockstep=leak.observers_before_parting)
     return leak
+
+
+def unless_scheduled_apart(report: ToolReport, first: Run, second: Run) -> ToolReport:
+    """Two runs that differ in isotrace_prepare may leave their threads at other places, or at
+    other times. They are then never in lockstep."""
+    if (
+        first.prepare_hash == second.prepare_hash
+        or Tasks.FROM_BEFORE not in first.tasks | second.tasks
+    ):
+        return report
+    leaks = [replace(k, observers_in_lockstep=0, observers_before_parting=0) for k in report.leaks]
+    return replace(report, leaks=leaks)
 
 
 def is_steered(spot: Spot, replays: Iterable[Replay]) -> bool:
@@ -66,9 +80,9 @@ def parted_limit(places: Sequence[Location]) -> Iterator[Limit]:
 def undecided_difference(place: str) -> str:
     """The same where isotrace_prepare parted the runs too, so that taint proves nothing."""
     return (
-        f"two runs differ at {place}, after a declassified value had parted them. They had also "
-        "taken different branches in isotrace_prepare, which may be the cause: classify what "
-        "those branches decide, or make isotrace_prepare free of them"
+        f"two runs differ at {place}, after a declassified value or their threads had parted "
+        "them. They had also taken different branches in isotrace_prepare, which may be the "
+        "cause: classify what those branches decide, or make isotrace_prepare free of them"
     )
 
 

@@ -66,7 +66,7 @@ class Settlement:
         try:
             for progress in new:
                 found = progress.case.found
-                while progress.replay_count < len(found.replays) and not found.nondeterminism:
+                while progress.replay_count < len(found.replays) and found.is_repeatable:
                     self._take_turn(progress)
                     progress.replay_count += 1
         finally:

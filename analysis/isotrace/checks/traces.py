@@ -5,8 +5,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
+from isotrace.checks import set_aside
 from isotrace.checks.native_tools import Leak, ToolReport, native_tool, read_report
 from isotrace.engines.channel import Run
+from isotrace.engines.layout import NO_TASKS, Tasks
 from isotrace.engines.recorder import Recorder
 from isotrace.engines.scenarios import Scenario
 from isotrace.engines.session import Input, RunFailed, Session
@@ -31,9 +33,9 @@ class Compared:
 class Nondeterminism(Inconclusive):
     """The same secret gave two traces."""
 
-    def __init__(self, where: Leak | None) -> None:
+    def __init__(self, where: Leak | None, tasks: Tasks = NO_TASKS) -> None:
         super().__init__("the same secret gives different traces")
-        self.where = where
+        self.where, self.tasks = where, tasks
 
 
 class TraceComparer:
@@ -86,20 +88,26 @@ class TraceComparer:
         run = self.session.run(given, Detail.EVENTS, self._other_file)
         if run.hash == self._reference.hash:
             return Compared(secret, run, None)
-        return Compared(secret, run, self._diff())
+        return Compared(
+            secret, run, set_aside.unless_scheduled_apart(self._diff(run), self._reference, run)
+        )
 
     def verify_repeatable(self, secret: bytes, earlier: Run) -> None:
         """Raises Nondeterminism unless this secret gives the trace that it gave before."""
         given = self._scenario.input(secret)
         detail = Detail.EVENTS if self._records_events else Detail.HASH
-        if earlier.hash == self.session.run(given, detail).hash:
+        again = self.session.run(given, detail)
+        if earlier.hash == again.hash:
             return
+        tasks = earlier.tasks | again.tasks
+        if tasks & (Tasks.THREADS | Tasks.INTERRUPTED):
+            raise Nondeterminism(None, tasks)
         self.session.run(given, Detail.EVENTS, self._reference_file)
         for _ in range(8):
-            self.session.run(given, Detail.EVENTS, self._other_file)
-            if leaks := self._diff().leaks:
-                raise Nondeterminism(leaks[0])
-        raise Nondeterminism(None)
+            again = self.session.run(given, Detail.EVENTS, self._other_file)
+            if leaks := self._diff(again).leaks:
+                raise Nondeterminism(leaks[0], tasks)
+        raise Nondeterminism(None, tasks)
 
     def _record_reference(self) -> None:
         if not self._records_events:
@@ -108,13 +116,16 @@ class TraceComparer:
             self._records_events = True
             if recorded.hash != self._reference.hash:
                 self.verify_repeatable(self._scenario.reference, recorded)
-                raise Nondeterminism(None)
+                raise Nondeterminism(None, recorded.tasks | self._reference.tasks)
 
-    def _diff(self) -> ToolReport:
-        return diff_recordings(self._recorder, self._reference_file, self._other_file)
+    def _diff(self, other: Run) -> ToolReport:
+        tasks = self._reference.tasks | other.tasks
+        return diff_recordings(self._recorder, self._reference_file, self._other_file, tasks)
 
 
-def diff_recordings(recorder: Recorder, first: Path, second: Path) -> ToolReport:
-    command = [native_tool("diff"), recorder.sites.sites_path, first, second]
+def diff_recordings(recorder: Recorder, first: Path, second: Path, tasks: Tasks) -> ToolReport:
+    """`tasks` are those of both runs."""
+    files = [native_tool("diff"), recorder.sites.sites_path, first, second]
+    command: process.Command = [*files, "--threads"] if tasks else files
     finished = process.run(command, timeout=recorder.timeout, title="the trace comparison")
     return read_report("trace comparison", finished, recorder.sites)

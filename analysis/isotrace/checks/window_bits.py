@@ -24,7 +24,7 @@ def measure_windows(
         return None
     if not options.generated_secrets:  # a few given secrets can have equal traces by chance
         return None
-    if any(found.failures or found.nondeterminism for found in examined):
+    if any(found.failures or not found.is_repeatable for found in examined):
         return None
     if all(len({run.hash for run in found.runs.values()}) == 1 for found in examined):
         return dict.fromkeys(OBSERVERS, 0)

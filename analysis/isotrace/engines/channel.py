@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from isotrace.binary.modules import GENERATED_CODE
-from isotrace.engines.layout import Drawn, RecorderFiles
+from isotrace.engines.layout import NO_TASKS, Drawn, RecorderFiles, Tasks
 from isotrace.host import process
 from isotrace.host.errors import Inconclusive
 
@@ -27,12 +27,24 @@ _DRAWN = {Drawn.RANDOMNESS: "randomness", Drawn.TIME: "the time", Drawn.PID: "th
 _REFUSALS: dict[str, Callable[[int], str]] = {
     "generated-code": lambda _: GENERATED_CODE,
     "new-task": lambda _: (
-        "the target starts a thread or a process beside its secrets, which is not followed"
+        "the target starts a process, or a thread under an engine other than Valgrind, beside its "
+        "secrets, which is not followed"
     ),
     "other-task": lambda _: (
-        "a secret arises in or beside another thread or process, which is not followed"
+        "a secret arises in or beside another process, or beside another thread under an engine "
+        "other than Valgrind, which is not followed"
     ),
-    "signal-handler": lambda _: "a signal handler ran beside the secrets, which is not followed",
+    "threads": lambda most: f"the target has more than {most} threads at a time",
+    "deadlock": lambda _: (
+        "deadlock: every thread waits for another, so the target would not return within --timeout"
+    ),
+    "signal-handler": lambda _: (
+        "a signal handler ran beside the secrets, which only Valgrind follows, and not between runs"
+    ),
+    "fault-handler": lambda number: (
+        f"a signal handler ran for a fault ({signal.Signals(number).name}) beside the secrets, "
+        "which is not followed"
+    ),
     "memory-file": lambda _: "the target opens its memory as a file, which is not followed",
     "mappings": lambda most: f"the target has more than {most} files or shared regions mapped",
     "length": lambda size: (
@@ -61,6 +73,7 @@ class Run:
     syscalls: set[int] = field(default_factory=set)
     marked: int = 0  # how many bytes the process has marked: see traces/marked.c
     marked_before_runs: int = 0
+    tasks: Tasks = NO_TASKS
 
     @property
     def hashes(self) -> tuple[int, int]:
@@ -77,6 +90,8 @@ class Run:
             self.drew_before_runs = bool(numbers[0] & Drawn.BEFORE_RUNS)
         elif name == "marked-bytes":
             self.marked, self.marked_before_runs = numbers
+        elif name == "tasks":
+            self.tasks = Tasks(numbers[0])
         elif name == "syscall":
             self.syscalls.add(numbers[0])
 

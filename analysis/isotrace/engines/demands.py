@@ -4,6 +4,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from isotrace.binary.elf import ElfFile
+from isotrace.binary.go import holds_go
 from isotrace.host.errors import Inconclusive
 
 _SANITIZERS = {
@@ -14,13 +15,15 @@ _SANITIZERS = {
 }
 
 
-def require_runnable(program: Path, engine: str, working_sanitizers: Container[str] = ()) -> None:
+def require_runnable(
+    program: Path, engine: str, working_sanitizers: Container[str] = (), has_threads: bool = False
+) -> None:
     """Names what the engine, which has this title, would crash or hang on."""
     elf = ElfFile(program)
-    if ".go.buildinfo" in elf.section_names:
+    if holds_go(program) and not has_threads:
         raise Inconclusive(
-            "the program holds Go code, whose runtime starts threads when it is loaded; "
-            "threads are not followed, so Go cannot be checked"
+            f"the program holds Go code, whose runtime starts threads, and {engine} does not "
+            "follow threads: Go is checked on x86-64 under Valgrind"
         )
     for symbol in sorted(_SANITIZERS.keys() & (elf.defined_names() | elf.undefined_names())):
         if symbol not in working_sanitizers:

@@ -4,7 +4,7 @@ tests/checks/test_layout.py compiles every offset and constant here against that
 """
 
 from ctypes import Structure, c_char, c_uint32, c_uint64
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 from isotrace.sites.layout import MAX_PATH_BYTES
 
@@ -13,6 +13,13 @@ STATUS_REFUSED = 2
 
 class Drawn(IntEnum):
     RANDOMNESS, TIME, PID, BEFORE_RUNS = 1, 2, 4, 8
+
+
+class Tasks(IntFlag):
+    THREADS, FROM_BEFORE, LEFT_AT_END, HANDLER, INTERRUPTED = 1, 2, 4, 8, 16
+
+
+NO_TASKS = Tasks(0)
 
 
 class Purpose(IntEnum):
@@ -42,6 +49,7 @@ class Command(Structure):
     _fields_ = (
         ("detail", c_uint32),
         ("for_memcheck", c_uint32),
+        ("is_last", c_uint32),
         ("stream_path", c_char * MAX_PATH_BYTES),
         ("output_path", c_char * MAX_PATH_BYTES),
     )

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from isotrace.arch import architecture_of
+from isotrace.binary.go import holds_go, switches_goroutines
 from isotrace.build.program import Program
 from isotrace.engines.channel import Launch
 from isotrace.engines.layout import RecorderFiles
@@ -42,8 +43,17 @@ class Recorder:
             options.seed,
             options.randomness_is_secret,
         )
+        if holds_go(program.path):
+            self.sites.expect_coroutines(switches_goroutines)
         self.sites.public_values.add_entries(options.declassify)
         self._options, self._numbers = options, count()
+
+    @property
+    def without_memcheck(self) -> str:
+        """Why Memcheck cannot give a second opinion, if it cannot."""
+        if not self.engine.has_memcheck:
+            return f"Memcheck does not run under {self.engine.title}"
+        return "Memcheck does not understand Go's stacks" * holds_go(self.program.path)
 
     def with_terms(self, followed: Set[int]) -> "Recorder":
         """Another, which also records what the formulas at these addresses need."""
@@ -66,6 +76,7 @@ class Recorder:
             {**self.program.environment, **self.engine.environment()},
             {
                 "decode": self.sites.decode_run,
+                "decode-held": self.sites.decode_held_run,
                 "is-heap-key": self.sites.is_heap_key,
                 "rejected": self.sites.name_rejected,
             },

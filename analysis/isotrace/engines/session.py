@@ -40,8 +40,12 @@ class Session:
         self.folder, self._output = folder, folder / "output"
         self.metadata: dict[str, str] = {}
         self._interface: Interface | None = None
+        self._launch, self._has_threads, self._has_ended = launch, False, False
         self._channel = Channel(launch, self._limit_output)
-        self.pid = self._channel.pid
+
+    @property
+    def pid(self) -> int:
+        return self._channel.pid
 
     def interface(self) -> Interface:
         """Waits until isotrace_setup has returned."""
@@ -55,13 +59,24 @@ class Session:
                 elif words[0] == "describe":
                     key, value = (_unhex(word).decode(errors="replace") for word in words[1:])
                     self.metadata[key] = value
-            if len(list(Path(f"/proc/{self.pid}/task").iterdir())) > 1:
+            self._has_threads = len(list(Path(f"/proc/{self.pid}/task").iterdir())) > 1
+            if self._has_threads and self._launch.answers:
                 self._channel.fail(
-                    "a constructor or isotrace_setup leaves threads running, which are not followed"
+                    "a constructor or isotrace_setup leaves threads running, which only Valgrind "
+                    "follows"
                 )
             assert declared
             self._interface = declared
         return self._interface
+
+    def make_ready(self) -> None:
+        """For the next run. Threads that the kernel runs would not survive a fork, so with those
+        each run has a process of its own."""
+        if self._has_ended:
+            self._channel.close()
+            self._channel = Channel(self._launch, self._limit_output)
+            self._interface, self._has_ended = None, False
+        self.interface()
 
     def run(
         self,
@@ -70,15 +85,19 @@ class Session:
         stream: Path | None = None,
         for_memcheck: bool = False,
     ) -> Run:
-        self.interface()
+        self.make_ready()
         paths = bytes(stream) if stream else b"", bytes(self._output)
-        command = bytes(Command(detail, for_memcheck, *paths))
+        command = bytes(Command(detail, for_memcheck, self._has_threads, *paths))
         self._channel.begin("isotrace_run", command + b"".join(given))
-        run, has_returned = Run(), False
-        while (words := self._channel.next_message())[0] != "ended":
+        run, has_returned, self._has_ended = Run(), False, self._has_threads
+        receive = self._channel.message_or_end if self._has_ended else self._channel.next_message
+        while (words := receive()) and words[0] != "ended":
             has_returned |= words[0] == "returned"
             run.note(words)
-        run.pid, status = int(words[1], 16), os.waitstatus_to_exitcode(int(words[2], 16))
+        if words:
+            run.pid, status = int(words[1], 16), os.waitstatus_to_exitcode(int(words[2], 16))
+        else:
+            run.pid, status = self.pid, self._channel.status()
         if status != 0 or not has_returned:
             failure = (
                 IllegalInstruction if self._channel.met_illegal_instruction(status) else RunFailed

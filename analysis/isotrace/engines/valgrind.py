@@ -35,6 +35,7 @@ _MEMCHECK_OPTIONS = (
     "--error-limit=no",
     "--default-suppressions=no",
     "--num-callers=64",
+    "--fair-sched=try",  # or a thread that spins may keep the one that it waits for from running
     "--expensive-definedness-checks=yes",
     "--vex-guest-chase=no",  # or two adjacent jumps become one
     "--vex-iropt-unroll-thresh=0",  # or a report lands on another instruction of the loop
@@ -61,7 +62,9 @@ class Valgrind:
         return needed - cpu.HINTS <= self.features() & cpu.host_features()
 
     def require_runnable(self, program: Path) -> None:
-        demands.require_runnable(program, self.title, ("__msan_init", "__lsan_init"))
+        demands.require_runnable(
+            program, self.title, ("__msan_init", "__lsan_init"), has_threads=True
+        )
         if isa_level(program) == 4:
             raise IllegalInstruction(
                 "the program is built for x86-64-v4, which Valgrind cannot run"
@@ -88,7 +91,12 @@ def tool_flags() -> list[str]:
 def _tool() -> Path:
     """Our recorder, in a folder that serves as VALGRIND_LIB."""
     headers, libraries, runtime = kit()
-    sources = [*RECORDER_SOURCES, "traces/valgrind/tool.c", "traces/valgrind/instrument.c"]
+    own = ("tool", "instrument", "threads", "changing_code", "memory_map")
+    sources = [
+        *RECORDER_SOURCES,
+        *(f"traces/threads/{name}.c" for name in ("schedule", "calls")),
+        *(f"traces/valgrind/{name}.c" for name in own),
+    ]
     archives = [libraries / f"lib{part}-amd64-linux.a" for part in ("coregrind", "vex", "gcc-sup")]
     link = [
         *("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start", "-s"),

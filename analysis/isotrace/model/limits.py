@@ -22,6 +22,7 @@ class LimitCode(StrEnum):
     MEMCHECK_QUERY = auto()
     MEMCHECK_DECLASSIFIED = auto()
     SET_ASIDE_DIFFERENCE = auto()
+    UNREPEATABLE_TRACES = auto()
     NO_NATIVE_RUN = auto()
     OUTPUT_VARIES = auto()
     WINDOW_BITS = auto()
@@ -33,6 +34,8 @@ class LimitCode(StrEnum):
     VARIABLE_LATENCY = auto()
     SYSTEM_CALLS = auto()
     KERNEL_DATA = auto()
+    ONE_INTERLEAVING = auto()
+    SIGNAL_TIMING = auto()
     HEAP_LAYOUT = auto()
     PAGE_LAYOUT = auto()
     # Inputs

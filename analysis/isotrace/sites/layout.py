@@ -78,7 +78,7 @@ class Site(Structure):
         ("address", c_uint64),
         ("function", c_uint64),
         ("rule_at", c_uint32),
-        *byte_fields("is_own ends_run has_arguments"),
+        *byte_fields("is_own ends_run has_arguments resumes_coroutine"),
         *half_fields("run_event_words run_value_words"),
         *byte_fields("length flow event_probes value_probes event_words value_words"),
         *byte_fields("access_count timed_count frame_word"),
@@ -104,6 +104,7 @@ class SiteTable(Structure):
     _fields_ = (
         ("seed", c_uint64),
         ("randomness_is_secret", c_uint32),
+        ("has_coroutines", c_uint32),
         ("site_count", c_uint32),
         ("values_path", c_char * MAX_PATH_BYTES),
         ("answers_path", c_char * MAX_PATH_BYTES),

@@ -5,11 +5,13 @@ import mmap
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from isotrace.binary.generated import module_of
 from isotrace.binary.modules import AddressSpace, Location
 from isotrace.host.errors import Inconclusive
 from isotrace.model.declassification import Declassification
@@ -26,6 +28,9 @@ _SIZE_ARGUMENTS = {
     "aligned_alloc": (1,),
     "posix_memalign": (2,),
 }
+
+
+_Run = list[tuple[Decoded, layout.Site]]
 
 
 class KnownSite(NamedTuple):
@@ -50,7 +55,8 @@ class Sites:
         self.sites_path, self.rules_path = folder / "sites", folder / "rules"
         self.known: list[KnownSite] = []
         self._lock = threading.Lock()
-        self._run_starts: set[int] = set()
+        self._run_starts: dict[int, list[bytes]] = {}  # with the first instruction of each run
+        self._resumes_coroutine: Callable[[Location], bool] = lambda _: False
         self._rules = _shared_memory(self.rules_path, layout.MAX_SITES * instructions.rule_size)
         self._rules.write(instructions.rule_header)
         mapped = _shared_memory(self.sites_path, ctypes.sizeof(layout.SiteTable))
@@ -75,6 +81,10 @@ class Sites:
         finally:
             with self._lock:
                 self.public_values.keep_entries(count)
+
+    def expect_coroutines(self, resumes_one: Callable[[Location], bool]) -> None:
+        """Of a runtime that switches and moves stacks, given where a jump of its resumes one."""
+        self._table.has_coroutines, self._resumes_coroutine = True, resumes_one
 
     def record_whole_program(self, values: Path, answers: Path) -> None:
         """Names the pipes to the replay and back, which the driver would."""
@@ -107,16 +117,41 @@ class Sites:
                 return
             location, code = self._code_at(pid, address)
             run = self._decode(address, location, code)
-            if len(self.known) + len(run) > layout.MAX_SITES:
-                raise Inconclusive(f"the target runs over {layout.MAX_SITES} distinct instructions")
-            first = len(self.known)
-            self._append(address, location, run)
-            self._table.site_count = len(self.known)
-            slot = layout.first_index_slot(address)
-            while self._table.index[slot]:
-                slot = (slot + 1) % layout.INDEX_SLOTS
-            self._table.index[slot] = first + 1  # last, since other processes are reading
-            self._run_starts.add(address)
+            offsets = accumulate((site.length for _, site in run[:-1]), initial=location.offset)
+            self._add_run(address, run, [Location(location.module, at) for at in offsets])
+
+    def decode_held_run(self, pid: int, address: int) -> None:
+        """The same from the process's memory, where other code may have run before. An instruction
+        that is as a module's file has it keeps its place in that module."""
+        size = self.instructions.longest_instruction * layout.MAX_RUN_LENGTH
+        with self._lock:
+            offset, held, filed = self.space.held_code_at(pid, address, size)
+            if any(held.startswith(code) for code in self._run_starts.get(address, ())):
+                return
+            if filed and address in self._run_starts and self._table.entry_count:
+                raise Inconclusive("[[target.declassify]] cannot follow code that is replaced")
+            run = _up_to_store(self._decode(address, Location(module_of(b""), offset), held))
+            locations, at = [], 0
+            for decoded, site in run:
+                location = self.space.locate_in_file(address + at)
+                if location is None or not filed.startswith(decoded.code, at):
+                    location = Location(module_of(decoded.code), offset + at)
+                    self.space.generated[address + at] = location
+                locations.append(location)
+                at += site.length
+            self._add_run(address, run, locations)
+
+    def _add_run(self, address: int, run: _Run, locations: Sequence[Location]) -> None:
+        if len(self.known) + len(run) > layout.MAX_SITES:
+            raise Inconclusive(f"the target runs over {layout.MAX_SITES} distinct instructions")
+        first = len(self.known)
+        self._append(address, run, locations)
+        self._table.site_count = len(self.known)
+        slot = layout.first_index_slot(address)
+        while self._table.index[slot]:
+            slot = (slot + 1) % layout.INDEX_SLOTS
+        self._table.index[slot] = first + 1  # last, since other processes are reading
+        self._run_starts.setdefault(address, []).append(run[0][0].code)
 
     def name_rejected(self, pid: int, address: int) -> NoReturn:
         """For an instruction that the emulated CPU lacks."""
@@ -131,9 +166,7 @@ class Sites:
         start, code = self.space.code_at(pid, address - mode, size)
         return start._replace(offset=start.offset + mode), code
 
-    def _decode(
-        self, address: int, location: Location, code: bytes
-    ) -> list[tuple[Decoded, layout.Site]]:
+    def _decode(self, address: int, location: Location, code: bytes) -> _Run:
         try:
             is_secret = bool(self._table.randomness_is_secret)
             return self.instructions.decode_run(code, address, is_secret)
@@ -141,13 +174,12 @@ class Sites:
             text = self.instructions.disassemble(code, location.offset)
             raise Inconclusive(f"cannot follow the instruction at {location}: {text}") from None
 
-    def _append(
-        self, address: int, location: Location, run: list[tuple[Decoded, layout.Site]]
-    ) -> None:
+    def _append(self, address: int, run: _Run, locations: Sequence[Location]) -> None:
         event_words = value_words = 0
-        for position, (decoded, site) in enumerate(run, 1):
+        for position, ((decoded, site), location) in enumerate(zip(run, locations, strict=True), 1):
             site.address, site.ends_run = address, position == len(run)
             site.function, site.is_own = self.space.function_of(address, location)
+            site.resumes_coroutine = site.ends_run and self._resumes_coroutine(location)
             number, rule = len(self.known), decoded.rule
             symbol = location.function() if site.function == address else None
             if symbol:
@@ -162,7 +194,6 @@ class Sites:
             self._table.sites[number] = site
             self.known.append(KnownSite(address, location, decoded))
             address += site.length
-            location = Location(location.module, location.offset + site.length)
 
     def _probe_arguments(self, site: layout.Site) -> None:
         probes = site.value_probes + layout.ARGUMENT_WORDS
@@ -171,6 +202,14 @@ class Sites:
         if fits and self.instructions.argument_probes:
             site.probes[site.value_probes : probes] = self.instructions.argument_probes
             site.value_probes, site.value_words, site.has_arguments = probes, words, True
+
+
+def _up_to_store(run: _Run) -> _Run:
+    """A store may change what follows it."""
+    for count, (_, site) in enumerate(run, 1):
+        if any(access.use & layout.Use.WRITE for access in site.accesses[: site.access_count]):
+            return run[:count]
+    return run
 
 
 def _shared_memory(path: Path, size: int) -> mmap.mmap:

@@ -25,17 +25,18 @@ class Catalogue:
         self.modules = _loaded_modules(table, pid, program)
         self.sites: list[Site] = []
         self.numbers: list[int] = []  # of each site of the table, where runs may overlap
-        self._number_at: dict[int, int] = {}
+        self._number_at: dict[tuple[int, bytes], int] = {}
 
     def update(self) -> None:
         """Takes in the sites that were decoded since the last time."""
         fresh = self._table.known[len(self.numbers) :]
         frames = resolve_frames(known.location for known in fresh)
         for known in fresh:
-            if known.address not in self._number_at:
-                self._number_at[known.address] = len(self.sites)
+            instruction = known.address, known.decoded.code
+            if instruction not in self._number_at:
+                self._number_at[instruction] = len(self.sites)
                 self.sites.append(self._site(known, frames[known.location][0]))
-            self.numbers.append(self._number_at[known.address])
+            self.numbers.append(self._number_at[instruction])
 
     def _site(self, known: KnownSite, frame: Frame) -> Site:
         location, symbol = known.location, known.location.function()

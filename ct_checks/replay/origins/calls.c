@@ -35,9 +35,10 @@ static void leave_for(struct calls *calls, uint32_t context)
     calls->context = context;
 }
 
-void calls_enter_block(struct calls *calls, const struct record *block)
+void calls_enter_block(struct calls *calls, const struct site_table *table,
+                       const struct record *block)
 {
-    bool enters = call_stack_enter(&calls->stack, block, DETAIL_VALUES);
+    bool enters = call_stack_enter(&calls->stack, table, block, DETAIL_VALUES);
     uint32_t context = context_of(&calls->stack);
     leave_for(calls, context == CONTEXT_UNKNOWN ? calls->context : context);
     if (enters && block->sites->function) {

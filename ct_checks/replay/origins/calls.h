@@ -26,7 +26,8 @@ struct fork {
 };
 
 void calls_start(struct calls *calls);
-void calls_enter_block(struct calls *calls, const struct record *block);
+void calls_enter_block(struct calls *calls, const struct site_table *table,
+                       const struct record *block);
 
 struct fork fork_between(uint32_t from, uint32_t to);
 

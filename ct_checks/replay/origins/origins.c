@@ -43,6 +43,12 @@ void note_origin(struct origins *origins, struct leak *leak, const struct trail 
                      (struct label){trail->inputs, base_of(graph, trail->nodes[n])});
 }
 
+void note_unknown_origins(struct machine *machine)
+{
+    for (struct report *report = &machine->report; report->noted_count; report->noted_count--)
+        note_origin(machine->origins, report->noted[report->noted_count - 1], NULL);
+}
+
 /* `first` is what inputs.h returned for these bytes. */
 static void label_input(struct labels *labels, uint64_t address, uint64_t size, input_set first)
 {
@@ -173,12 +179,11 @@ void origins_apply_marker(struct machine *machine, const struct record *marker)
         begin_observing(origins);
         break;
     default:
-        break;
+        call_stack_follow(&origins->labels.calls.stack, marker);
     }
     /* What comes back from the kernel is not told apart. */
     label_fills(origins, (struct label){ALL_INPUTS, INPUT_NODE});
-    for (struct report *report = &machine->report; report->noted_count; report->noted_count--)
-        note_origin(origins, report->noted[report->noted_count - 1], NULL);
+    note_unknown_origins(machine);
     if (marker->marker == MARKER_KERNEL_ARGUMENTS || marker->marker == MARKER_KERNEL_OBEYS)
         memset(&origins->labels.registers[machine->architecture->syscall_result], 0,
                8 * sizeof(struct label));

@@ -40,4 +40,7 @@ bool label_fills(struct origins *origins, struct label label);
 /* Without a trail, the leak depends on every input. */
 void note_origin(struct origins *origins, struct leak *leak, const struct trail *trail);
 
+/* So for all that have just been reported. */
+void note_unknown_origins(struct machine *machine);
+
 #endif

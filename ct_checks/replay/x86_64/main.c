@@ -1,6 +1,7 @@
 /* The replay for x86-64: its description, and the program's entry. */
 #include "ct_checks/replay/replay.h"
 #include "labelled_step.h"
+#include "signal_frame.h"
 
 static void step_sites(struct machine *machine, const struct site *sites, unsigned count,
                        const uint64_t *words)
@@ -61,6 +62,8 @@ static const struct architecture x86_64 = {
     .call_result = GPR_AT(RAX),
     .step = step_sites,
     .forget_values = forget_ranges,
+    .enter_handler = write_signal_frame,
+    .leave_handler = read_signal_frame,
     .lifted_rule = lifted_rule,
     .taint_of_slot = taint_of_slot,
 };
