@@ -54,6 +54,7 @@ enum drawn { DRAWN_RANDOMNESS = 1, DRAWN_TIME = 2, DRAWN_PID = 4, DRAWN_BEFORE_R
 
 /* The bits of the message "tasks". */
 enum tasks {
+    NO_TASKS = 0,
     TASKS_THREADS = 1,
     TASKS_FROM_BEFORE = 2, /* some were alive when the observed call began */
     TASKS_LEFT_AT_END = 4, /* or when it ended */
