@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from string import Template
 
+from soundness import tasks
 from soundness.channels import AVX512, CHANNELS, LONG_STRETCH, Link
 from soundness.platforms import PLATFORMS
 
@@ -17,6 +18,7 @@ COMPILERS = ("gcc", "gcc", "clang-14", "clang-19")
 LEVELS = ("-O0", "-O1", "-O2", "-O2", "-O3", "-Os")
 
 _VALGRIND_SHARE = 0.15  # on such short programs it costs four times what the emulator does
+_TASKS_SHARE = 0.1
 _AVX512_SHARE, _LONG_SHARE, _DEFAULT_OPTIONS_SHARE = 0.015, 0.025, 0.02
 # At four instructions a round, just past what a check once cared to replay a second time.
 _LONG_ROUNDS = {"emulator": 180_000, "valgrind": 2_450_000}
@@ -30,6 +32,7 @@ class Step:
     body: str  # the link's, with every choice made
     is_inlined: bool
     gate: int  # the selector's bits that must be the witness's, if a declassified value is used
+    host: str = ""  # one of tasks.HOSTS, unless the stage itself runs the link
 
     @property
     def name(self) -> str:
@@ -55,6 +58,7 @@ class Plan:
     tracer: str
     has_default_options: bool
     platform: str = ""  # one of PLATFORMS, or else x86-64
+    sink_host: str = ""
 
     @property
     def extensions(self) -> set[str]:
@@ -78,12 +82,27 @@ class Plan:
         return first, second
 
     def __str__(self) -> str:
-        steps = (f"{step.name} ({step.stage})" for step in self.steps)
+        steps = (f"{step.name} ({step.stage} {step.host}".rstrip() + ")" for step in self.steps)
         chain = " > ".join([f"{self.source} ({self.source_stage})", *steps, self.sink])
+        chain += f" {self.sink_host}".rstrip()
         return f"{chain}; twin: {self.feed}; {self.cc} {self.level}, {self.tracer}"
 
 
 def plan_for(seed: int) -> Plan:
+    plan, draw = _plan_of_one_thread(seed), random.Random(f"soundness tasks {seed}")
+    is_long = any(step.link is LONG_STRETCH for step in plan.steps)
+    if draw.random() >= _TASKS_SHARE or "avx512" in plan.extensions or is_long:
+        return plan
+    steps = [*plan.steps]
+    for link in draw.choices(tasks.LINKS, k=draw.randint(0, 2)):
+        at = draw.randrange(len(steps))
+        steps.insert(at, _step(draw, "tasks", link, steps[at].stage, "valgrind"))
+    hosts = ("", *tasks.HOSTS)
+    steps = [replace(step, host=draw.choice(hosts)) for step in steps]
+    return replace(plan, steps=tuple(steps), sink_host=draw.choice(hosts), tracer="valgrind")
+
+
+def _plan_of_one_thread(seed: int) -> Plan:
     draw = random.Random(f"soundness {seed}")
     has_avx512, is_long = draw.random() < _AVX512_SHARE, draw.random() < _LONG_SHARE
     is_emulated = has_avx512 or draw.random() >= _VALGRIND_SHARE
@@ -125,7 +144,7 @@ def plan_for(seed: int) -> Plan:
 
 def foreign_plan(seed: int, name: str) -> Plan:
     """The stages and the sink of that seed's plan, with links that the platform can build."""
-    plan, platform = plan_for(seed), PLATFORMS[name]
+    plan, platform = _plan_of_one_thread(seed), PLATFORMS[name]
     draw, steps = random.Random(f"soundness {name} {seed}"), []
     for step in plan.steps:
         channel = step.channel

@@ -2,6 +2,7 @@
 
 import re
 
+from soundness import tasks
 from soundness.generator import STAGES, Plan, Step
 
 _SINK_MARK = "/* the sink */"
@@ -9,6 +10,10 @@ _SINK_MARK = "/* the sink */"
 # Only what a program uses is included: headers are most of the time that a build takes.
 _HEADERS = {
     "errno.h": "errno",
+    "pthread.h": "pthread_",
+    "semaphore.h": "sem_t",
+    "signal.h": "SIGUSR",
+    "sys/syscall.h": "SYS_",
     "stdio.h": "FILE",
     "stdlib.h": "alloc|free",
     "string.h": "mem(cpy|pcpy|move|set)|bzero|bcopy",
@@ -16,7 +21,7 @@ _HEADERS = {
     "sys/random.h": "getrandom",
     "sys/socket.h": "socketpair",
     "sys/uio.h": "iovec",
-    "unistd.h": "close|swab",
+    "unistd.h": "close|swab|getpid",
     "nmmintrin.h": "_mm",
     "arm_neon.h": "uint8x16_t",
 }
@@ -102,8 +107,11 @@ def sink_line(text: str) -> int:
 
 
 def _text(plan: Plan, title: str, trigger: int, feed: str) -> str:
+    hosts = {plan.sink_host, *(step.host for step in plan.steps)}
     parts = [
         _CARRIERS[plan.carrier],
+        *(text for host, text in tasks.HOSTS.items() if host in hosts),
+        tasks.RIVAL * any(step.channel == "tasks" for step in plan.steps),
         *(_link(plan, step, number) for number, step in enumerate(plan.steps)),
         _function("CALLED uint64_t sink(uint64_t x)", _SINKS[plan.sink]),
         *(_stage(plan, stage, feed) for stage in STAGES),
@@ -119,9 +127,13 @@ def _text(plan: Plan, title: str, trigger: int, feed: str) -> str:
     return "\n".join([*head, _COMMON, code, ""])
 
 
+def _call(host: str, function: str, argument: str) -> str:
+    return f"{host}({function}, {argument})" if host else f"{function}({argument})"
+
+
 def _calls(plan: Plan, variable: str) -> list[tuple[Step, str]]:
     return [
-        (step, f"{variable} = {step.name}_{number}({variable});")
+        (step, f"{variable} = {_call(step.host, f'{step.name}_{number}', variable)};")
         for number, step in enumerate(plan.steps)
     ]
 
@@ -140,7 +152,7 @@ def _link(plan: Plan, step: Step, number: int) -> str:
         body = f"""uint64_t open = is_zero((selector ^ {plan.selector:#x}ull) & {step.gate:#x}ull);
             isotrace_declassify(&open, sizeof open);
             {body}"""
-    kind = "INLINE" if step.is_inlined else "CALLED"
+    kind = "INLINE" if step.is_inlined and not step.host else "CALLED"
     return _function(f"{kind} uint64_t {step.name}_{number}(uint64_t v)", f"{body}\nreturn v;")
 
 
@@ -157,7 +169,7 @@ def _stage(plan: Plan, stage: str, feed: str) -> str:
         return _function(_SIGNATURES[stage], "\n".join([*lines, *calls, "store(carried, v);"]))
     ending = f"""uint64_t operand = v;
         {feed}
-        uint64_t seen[3] = {{v, operand, sink(operand)}};
+        uint64_t seen[3] = {{v, operand, {_call(plan.sink_host, "sink", "operand")}}};
         isotrace_keep(seen, sizeof seen);"""
     if plan.source != "argument":
         ending += "\nhidden(secret[0]);"

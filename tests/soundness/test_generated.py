@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from isotrace.arch.x86_64 import cpu
-from soundness import trial
+from soundness import tasks, trial
 from soundness.channels import AVX512, CHANNELS, Link
 from soundness.generator import Step, plan_for
 from soundness.trial import Unproven, run_trial
@@ -26,7 +26,9 @@ def plan_of(body):
     """One link, under the cheapest recorder."""
     step = Step("integer", Link("planted", body), "run", body, is_inlined=False, gate=0)
     fixed = {"source": "argument", "source_stage": "run", "feed": "constant", "sink": "branch"}
-    return runnable(replace(plan_for(0), steps=(step,), cc="gcc", tracer="emulator", **fixed))
+    return runnable(
+        replace(plan_for(0), steps=(step,), sink_host="", cc="gcc", tracer="emulator", **fixed)
+    )
 
 
 @pytest.mark.parametrize("seed", range(36))
@@ -42,7 +44,9 @@ def test_the_leak_is_found_and_the_twin_is_clean(seed, tmp_path):
 
 def test_a_full_run_draws_every_link():
     drawn = {step.link for seed in range(2000) for step in plan_for(seed).steps}
-    assert drawn >= {link for links in (*CHANNELS.values(), *AVX512.values()) for link in links}
+    assert drawn >= {
+        link for links in (*CHANNELS.values(), *AVX512.values(), tasks.LINKS) for link in links
+    }
 
 
 def test_a_chain_that_loses_the_secret_is_no_leak(tmp_path):
