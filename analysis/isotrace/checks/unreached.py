@@ -40,7 +40,7 @@ def _explore(program: Path) -> tuple[dict[int, set[int]], set[int]]:
         if pointers & use.loads_through:
             loads.add(address)
         derives = use.keeps_pointers and pointers & use.read
-        pointers = pointers | use.written if derives else pointers - use.written
+        pointers = pointers.union(use.written) if derives else pointers.difference(use.written)
         following = [(instruction.target, pointers)] * bool(instruction.target)
         if instruction.control == Control.CALL:
             following.append((instruction.end, pointers & architecture.callee_saved))
