@@ -35,10 +35,12 @@ lint: setup-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	@mk/lint-c.sh
+	@mk/lint-rust.sh
 
 format: setup-tests
 	$(BIN)/ruff format .
 	@mk/lint-c.sh --fix
+	@mk/lint-rust.sh --fix
 
 setup:
 	@PYTHON='$(PYTHON)' mk/setup.sh run

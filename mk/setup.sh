@@ -58,7 +58,7 @@ if [ "$purpose" = test ]; then
     want libclang-rt-14-dev has_msan
     want debuginfod has_command debuginfod-find
     has_actionlint || want golang-go has_command go
-    for program in clang-14 clang-16 clang-19 rustc chromium pkg-config openssl; do
+    for program in clang-14 clang-16 clang-19 chromium pkg-config openssl; do
         want "$program" has_command "$program"
     done
 fi
@@ -113,6 +113,13 @@ if [ "$(cat "$stamp" 2>/dev/null)" != "$state" ]; then
     if [ "$purpose" = test ]; then extras='[dev]'; else extras=; fi
     .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".$extras"
     echo "$state" | tee .venv/.installed-run >"$stamp"
+fi
+
+# Debian's Rust is too old, and rustup is the user's to install.
+has_rust_linters() { cargo clippy --version >/dev/null 2>&1 && cargo fmt --version >/dev/null 2>&1; }
+if [ "$purpose" = test ] && ! has_rust_linters; then
+    has_command rustup && rustup component add clippy rustfmt ||
+        echo "setup: the tests and linters of Rust need cargo, clippy and rustfmt: install rustup" >&2
 fi
 
 # Debian has no actionlint. This version still builds with Debian 12's Go.

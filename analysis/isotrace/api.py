@@ -23,7 +23,7 @@ from isotrace.render.streams import WIDEST
 def check(
     target: File | None = None, *, program: Words | None = None, **settings: Unpack[Settings]
 ) -> Result:
-    """Checks a C or C++ file, a kernel, or the command line of a built `program`.
+    """Checks a C or C++ file, a Cargo.toml, a kernel, or the command line of a built `program`.
 
     Raises UsageError for a wrong argument, and BuildError, which is one, for a failed build.
     Whatever else goes wrong makes the result inconclusive. Ask `result.passed`.

@@ -34,7 +34,7 @@ def read(write):
 
 
 def test_format_1_is_read_as_it_always_was():
-    signing, control, kernel, program = read_project(SAMPLE).requests
+    signing, control, kernel, program, package = read_project(SAMPLE).requests
     assert (signing.name, signing.subject) == ("café", "ct/sign.c")
     assert build_options_of(signing.settings) == BuildOptions(
         "gcc",
@@ -76,6 +76,10 @@ def test_format_1_is_read_as_it_always_was():
     (entry,) = program.options.declassify
     assert (entry.function, entry.file, entry.when) == ("expand", "src/matrix.c", "entry")
     assert (entry.argument, entry.offset, entry.size_argument) == (2, 8, 3)
+    assert (package.name, package.subject) == ("rust", "rust/Cargo.toml")
+    assert build_options_of(package.settings) == BuildOptions(
+        features=("simd",), default_features=False, triple="aarch64-unknown-linux-gnu"
+    )
 
 
 def test_the_sample_and_the_manual_have_every_key():

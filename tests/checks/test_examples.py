@@ -46,18 +46,6 @@ def test_several_files_with_assembly(tmp_path):
     assert_leaks_until_fixed(tmp_path, "assembly/target.c", ASSEMBLY, "branch", field, "(carry)")
 
 
-@pytest.mark.skipif(not shutil.which("rustc"), reason="rustc is not installed")
-def test_rust(tmp_path):
-    source = EXAMPLES / "rust" / "compare.rs"
-    subprocess.run(
-        ["rustc", "-O", "-g", "--crate-type=staticlib", source], cwd=tmp_path, check=True
-    )
-    options = ["--libs=libcompare.a -lpthread -ldl", "--public", "61" * 32]
-    assert_leaks_until_fixed(
-        tmp_path, "rust/target.c", options, "branch", "rust/compare.rs", ".all("
-    )
-
-
 @needs("gmp.h")
 def test_gmp(tmp_path):
     target = EXAMPLES / "gmp_powm.c"

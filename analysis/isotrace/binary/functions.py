@@ -16,6 +16,7 @@ INDIRECT = 10  # STT_GNU_IFUNC: the code at such a symbol only chooses the funct
 # What compilers append to the name of a copy whose arguments may be others.
 CLONE = re.compile(r"\.(isra|constprop|part|specialized|argelim|argprom)\b.*")
 _RENAMED = re.compile(r"@.*|\.(lto_priv|llvm|localalias)\b.*")  # and otherwise the same
+_RUST_NAME = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")  # v0 and legacy
 _ALIAS_PARTS = re.compile(r"^_*(GI_+)?|[.@].*")
 
 
@@ -64,11 +65,23 @@ def functions_named(module: Path, name: str) -> list[Function]:
     return [Function(at, *named[at], frames[at][-1].file) for at in named]
 
 
+def lasting_name(symbol: Symbol) -> str:
+    """For a file to name it by. Rust's own holds a hash, which changes from build to build."""
+    is_rust = _RUST_NAME.match(symbol.name)
+    return demangled([_RENAMED.sub("", symbol.name)])[0] if is_rust else symbol.name
+
+
 def demangled(names: Iterable[str], *options: str) -> list[str]:
     names = list(names)
-    mangled = [name for name in names if name.startswith("_Z") and name.isprintable()]
-    if not mangled:
-        return names
-    answer = process.run(["c++filt", *options], feed="\n".join(mangled).encode()).stdout
-    readable = dict(zip(mangled, answer.splitlines(), strict=False))
+    mangled = [name for name in names if name.startswith(("_Z", "_R")) and name.isprintable()]
+    rust = list(filter(_RUST_NAME.match, mangled))
+    cxx = [name for name in mangled if not _RUST_NAME.match(name)]
+    readable = _filtered(cxx, *options) | _filtered(rust, "--no-verbose")  # without hashes
     return [readable.get(name, name) for name in names]
+
+
+def _filtered(mangled: list[str], *options: str) -> dict[str, str]:
+    if not mangled:
+        return {}
+    answer = process.run(["c++filt", *options], feed="\n".join(mangled).encode()).stdout
+    return dict(zip(mangled, answer.splitlines(), strict=False))

@@ -48,7 +48,7 @@ def anchor_in(stack: Sequence[Frame]) -> Frame | None:
 
 def is_editable(frame: Frame) -> bool:
     is_system = _SYSTEM_HEADER.match(frame.file or "")
-    return bool(frame.file and frame.line and frame.has_lasting_source and not is_system)
+    return bool(frame.file and frame.line and frame.is_own_line and not is_system)
 
 
 def target_name(result: Result) -> str:
@@ -69,7 +69,7 @@ def place_of(result: Result, finding: Finding) -> Place:
             occurrence=anchor.occurrence,
         )
     innermost = finding.stack[0]
-    if innermost.has_lasting_source:
+    if innermost.has_lasting_source or (anchor and innermost.is_library):
         return place
     library, symbol = library_of(innermost)
     return replace(place, library=library, symbol=symbol)

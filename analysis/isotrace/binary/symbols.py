@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from isotrace import languages
 from isotrace.binary.generated import is_generated
 from isotrace.binary.modules import Location, elf_file
 from isotrace.binary.source_text import SourceFile
@@ -92,7 +94,7 @@ def _frames(
         shown, source = files(file)
         text = source.text(line or 0)
         frame = Frame(function, shown, line, str(location), text, is_detached=is_detached)
-        frames.append((frame, source))
+        frames.append((replace(frame, is_library=languages.is_library(file or "")), source))
     return frames
 
 

@@ -47,6 +47,11 @@ def cached(name: str, key: Iterable[str], produce: Callable[[Path], None]) -> Pa
     return folder
 
 
+def lasting_folder(name: str) -> Path:
+    """For another tool's own cache."""
+    return _area(name)
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private folder, removed afterwards. Not under /tmp, which may be memory or noexec."""

@@ -71,7 +71,20 @@ def build_program(
     for file in compiled.objects:
         with suppress(ELFError):  # -flto objects need not be ELF
             names |= ElfFile(file).defined_names()
-    return Program(target, path.resolve(), frozenset(names), _for_runtime(path, dict(environment)))
+    variables = dict(environment)
+    if target.is_package:
+        variables.setdefault("RUST_BACKTRACE", "0")  # or it would crowd out a panic's message
+        _require_word_sizes(target, elf := ElfFile(path))
+        crates = compiled.own_crates
+        names |= {name for name in elf.defined_names() if any(crate in name for crate in crates)}
+    return Program(target, path.resolve(), frozenset(names), _for_runtime(path, variables))
+
+
+def _require_word_sizes(target: Target, elf: ElfFile) -> None:
+    """Outside C no header holds a definition to its type."""
+    for name in ("isotrace_secret_size", "isotrace_public_size"):
+        if (symbol := elf.symbol_named(name)) and symbol.size != elf.word_size:
+            raise BuildError(f"{target.name}: {name} must be a usize")
 
 
 def driver_objects(compiled: toolchain.CompiledTarget, name: str, main: str) -> tuple[Path, ...]:

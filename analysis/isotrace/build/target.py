@@ -1,4 +1,4 @@
-"""What is checked: source files and how to build them, or a built program."""
+"""What is checked: source files or a package and how to build them, or a built program."""
 
 import os
 import shlex
@@ -14,6 +14,7 @@ C_SUFFIXES = frozenset({".c"})
 CXX_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".C"})
 SOURCE_SUFFIXES = C_SUFFIXES | CXX_SUFFIXES
 ASSEMBLY_SUFFIXES = frozenset({".s", ".S"})
+MANIFEST = "Cargo.toml"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class BuildOptions:
     libs: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()  # compiled and linked beside the target's own file
     sysroot: Path | None = None  # holds the libraries of another architecture
+    # For a Cargo package, which `cc` only links:
+    features: tuple[str, ...] = ()
+    default_features: bool = True
+    triple: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,18 @@ class Target:
     def sources(self) -> tuple[Path, ...]:
         return (self.source, *self.options.sources)
 
+    @property
+    def is_package(self) -> bool:
+        return self.arguments is None and is_manifest(self.source)
+
+
+def is_manifest(file: str | Path) -> bool:
+    return Path(file).name == MANIFEST
+
 
 def is_file_name(text: str) -> bool:
     """Whether a TARGET argument is a path, and so neither a kernel nor a listed target's name."""
-    return "/" in text or Path(text).suffix in SOURCE_SUFFIXES
+    return "/" in text or Path(text).suffix in SOURCE_SUFFIXES or is_manifest(text)
 
 
 def source_target(text: str, options: BuildOptions) -> Target:
@@ -52,8 +65,10 @@ def source_target(text: str, options: BuildOptions) -> Target:
     for file in (path, *options.sources):
         if not file.is_file():
             raise UsageError(f"{file}: {'not a file' if file.exists() else 'no such file'}")
-    if path.suffix not in SOURCE_SUFFIXES:
-        raise UsageError(f"{text}: a target is a C or C++ file (.c, .cc, .cpp, .cxx)")
+    if path.suffix not in SOURCE_SUFFIXES and not is_manifest(path):
+        raise UsageError(
+            f"{text}: a target is a C or C++ file (.c, .cc, .cpp, .cxx), or a package's {MANIFEST}"
+        )
     return Target(text, path.absolute(), options)
 
 

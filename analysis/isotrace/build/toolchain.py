@@ -45,6 +45,7 @@ class CompiledTarget:
     objects: tuple[Path, ...]
     folder: Path
     platform: Platform = HOST
+    own_crates: frozenset[str] = frozenset()  # of a package, whose code is in `target.archives`
 
 
 def compiler_version(cc: str) -> str:
@@ -67,8 +68,22 @@ def code_flags(options: BuildOptions) -> tuple[str, ...]:
     return (_DEFAULT_OPTIMISATION, *options.cflags, *_DEBUG_INFO)
 
 
+def built_with(target: Target) -> tuple[str, list[str]]:
+    """The compiler's version and its flags. A package must have been built."""
+    if target.is_package:
+        from isotrace.build.cargo.library import latest_build
+
+        return latest_build(target)
+    return compiler_version(target.options.cc), list(code_flags(target.options))
+
+
 def compile_target(target: Target, folder: Path) -> CompiledTarget:
     """Always compiles afresh: a stale object would be a verdict on other code."""
+    if target.is_package:
+        from isotrace.build.cargo.library import build_library
+
+        library, crates = build_library(target, folder)
+        return CompiledTarget(library, (), folder, platform(library.options), crates)
     compiler_version(target.options.cc)
     objects = _compile_all(target.options.cc, target.sources, _target_flags(target), folder)
     with objects[0].open("rb") as first:  # which spares the usual check a run of the compiler
@@ -110,6 +125,10 @@ def build_inputs(target: Target, folder: Path) -> set[Path]:
 
     Raises Inconclusive if the compiler does not say.
     """
+    if target.is_package:
+        from isotrace.build.cargo.package import package_of
+
+        return package_of(target).source_files()
     cc, options = _words(target.options.cc), target.options
     command = _without_dependency_flags([*cc, *_target_flags(target)])
     rules = process.run([*command, "-M", "-MG", *target.sources]).stdout

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from isotrace import languages
+from isotrace.binary.modules import elf_file
 from isotrace.build.cache import scratch_folder
 from isotrace.build.program import Program, build_program
 from isotrace.build.target import Target
@@ -58,10 +60,12 @@ def check_target(
     kind = ProgramCheck if is_program else HarnessCheck
     result = Result(target.name, "inconclusive", observer=options.observer)
     outcomes: list[VariantOutcome] = []
+    symbols: set[str] = set()
     with scratch_folder() as folder:
         if {"taint", "trace"} & set(options.methods):
             progress("building")
             program = built or build_program(target, folder, options.environment)
+            symbols = elf_file(program.path).defined_names()
             for feature_set in options.cpus or [target.cpu or HOST_CPU]:
                 outcomes.append(
                     check_variant(kind, program, folder, feature_set, options, progress)
@@ -76,7 +80,9 @@ def check_target(
     result.variants = [outcome.variant for outcome in outcomes]
     result.findings = [f for f in judged.findings if f.reaches(options.observer)]
     result.finer_findings = [f for f in judged.findings if not f.reaches(options.observer)]
-    result.hints, result.causes = judged.hints, judged.causes
+    lacks_lines = any(not any(frame.is_own_line for frame in f.stack) for f in result.findings)
+    result.hints = [*languages.build_hints(symbols, is_program and lacks_lines), *judged.hints]
+    result.causes = judged.causes
     result.refuted = judged.refuted
     add_ids(result)
     result.problems = unique(

@@ -65,7 +65,7 @@ class Contexts:
         return calls
 
     def _starts_up(self, outermost: Location) -> bool:
-        if any(position.frame.has_lasting_source for position in self._calls[outermost]):
+        if not all(position.frame.is_binary_code for position in self._calls[outermost]):
             return False
         c_runtime = architecture_of(outermost.module).c_runtime
         return bool(c_runtime.match(outermost.module.name)) or self._is_entry_call(outermost)
@@ -73,7 +73,7 @@ class Contexts:
     def _lasting_frames(self, call: Location) -> list[Frame]:
         """A tail call in binary code is seen only while the library has its symbols."""
         frames = [position.frame for position in self._calls[call]]
-        if any(frame.has_lasting_source for frame in frames):
+        if not all(frame.is_binary_code for frame in frames):
             return frames
         digest = call_digest(call)
         return [replace(frames[-1], code=digest)] if digest else []

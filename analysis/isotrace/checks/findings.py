@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
+from isotrace import languages
 from isotrace.arch.machine_code import code_digest, disassemble
 from isotrace.binary.modules import Location
 from isotrace.build.target import Target
@@ -106,7 +107,9 @@ def _findings(
         positions = [*leaks[spot.location], *(p for call in shown[spot] for p in calls[call])]
         finding = _finding(target, sightings, [position.frame for position in positions], options)
         finding.never_ran = unrun.get(spot, [])
-        yield contexts.added_to(finding, spot.location, reached[spot])
+        finding = contexts.added_to(finding, spot.location, reached[spot])
+        stacks = ([finding.frames[at] for at in context.stack] for context in finding.contexts)
+        yield replace(finding, tests=languages.tests_in([finding.stack, *stacks]))
 
 
 def _best(sightings: list[_Sighting]) -> _Sighting:

@@ -29,7 +29,7 @@ from isotrace.model.limits import Limit, LimitCode
 from isotrace.model.options import CheckOptions
 
 _COST_IN_REPLAYS = 2  # with Memcheck
-_NEVER_MARKS = (
+NEVER_MARKS = (
     "the program never marks a secret: build it with its Valgrind annotations switched on, or "
     "with ctgrind.h or poison.h from the folder that `isotrace headers` prints"
 )
@@ -125,7 +125,7 @@ class ProgramCheck(VariantCheck):
             doubt = "" if "marked" in heard else f"no secret was marked before {ending}; or else "
             raise Inconclusive(doubt + _CUT_OFF)
         if "marked" not in heard:
-            raise Inconclusive(f"no secret was marked before {ending}" if status else _NEVER_MARKS)
+            raise Inconclusive(f"no secret was marked before {ending}" if status else NEVER_MARKS)
         if "hash" not in heard:  # which the recorder sends when the stream is complete
             raise Inconclusive(ending)
         if status:

@@ -2,6 +2,7 @@
 
 import shlex
 
+from isotrace.build.cargo.package import cargo_flags
 from isotrace.build.target import BuildOptions, Target
 from isotrace.checks.evidence import SpotEvidence, Witness
 from isotrace.model.options import HOST_CPU, CheckOptions
@@ -21,6 +22,7 @@ def reproduce_command(
     else:
         words += [name, "--secret", witness.reference.hex(), "--secret", witness.other.hex()]
     words += [f"--source={source}" for source in build.sources]
+    words += cargo_flags(build)
     environment = dict(options.environment + evidence.environment)
     words += [f"--env={variable}={value}" for variable, value in environment.items()]
     settings = {

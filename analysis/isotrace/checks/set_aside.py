@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from enum import Enum, auto
 
+from isotrace.binary.functions import demangled
 from isotrace.binary.modules import Location
 from isotrace.checks.memcheck import MemcheckError
 from isotrace.checks.native_tools import Leak, Spot, ToolReport
@@ -172,4 +173,5 @@ def memcheck_limits(
 
 
 def named(locations: Iterable[Location]) -> str:
-    return first_few((f.name if (f := p.named_function()) else str(p) for p in locations), 3)
+    names = (f.name if (f := p.named_function()) else str(p) for p in locations)
+    return first_few(demangled(names), 3)

@@ -13,6 +13,7 @@ EXAMPLES = {
     "check": [
         "check",
         "check rsa.c --cc clang --cflags=-Os --libs=-lgmp",
+        "check ct/Cargo.toml --features simd --target aarch64-unknown-linux-gnu",
         "check target.c --sarif ct.sarif --junit ct.xml",
         "check --program -- ./ctime_tests --quick",
     ],
@@ -31,6 +32,7 @@ EXAMPLES = {
     "report": ["report check.json timing.json --out report"],
     "run": ["run mask 2 10001 c5f3"],
     "schema": ["schema > result.schema.json"],
+    "test": ["test target/release/deps/ct-0f3a", "test --observer line ./tests --nocapture"],
     "timing": ["timing target.c --seconds 30", "timing samples.csv"],
     "trace": ["trace record target.c -o a.trace", "trace diff a.trace b.trace"],
     "trace diff": [

@@ -32,7 +32,7 @@ def command(
 ) -> ExitStatus:
     """Check whether code depends on its secret.
 
-    TARGET is a C or C++ file, a name from isotrace.toml, or a kernel such as
+    TARGET is a C or C++ file, a Cargo.toml, a name from isotrace.toml, or a kernel such as
     dword-scatter:w=5,bits=1024. With none, everything in isotrace.toml is checked; options then
     add to its lists and replace its other values.
 

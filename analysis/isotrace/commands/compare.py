@@ -8,11 +8,11 @@ from isotrace.commands._options import config_option, json_option, seconds_optio
 from isotrace.commands._settings import settings_options
 from isotrace.host.errors import ExitStatus
 from isotrace.host.files import write_json
-from isotrace.project.config.declared import BUILD_KEYS, RUN_KEYS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS, RUN_KEYS
 from isotrace.project.config.settings import CheckedSettings
 
 _MOST_SECRETS = 4096
-_KEYS = (*BUILD_KEYS, "secrets", *RUN_KEYS)
+_KEYS = (*BUILD_KEYS, *CARGO_KEYS, "secrets", *RUN_KEYS)
 
 
 @click.command("compare")

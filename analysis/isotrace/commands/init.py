@@ -32,7 +32,8 @@ from isotrace.host.files import write_text
 def command(folder: Path, template: str, ci: str, install_from: str | None) -> None:
     """Write a target, an isotrace.toml and a CI workflow.
 
-    FOLDER defaults to the current one. A file that exists is never replaced.
+    FOLDER defaults to the current one. A file that exists is never replaced. Beside a Cargo.toml,
+    the example is a Rust package.
     """
     from isotrace.project.scaffold.install_source import checked_source, own_source
     from isotrace.project.scaffold.starter import plan_starter

@@ -103,6 +103,10 @@ def command(
         selection = Selection(tuple(r.overridden(settings) for r in silent_requests()))
     if is_program and (compilers or flags):
         raise click.UsageError("a program is already built, so --cc and --flags cannot apply to it")
+    if (compilers or flags) and all(request.is_package for request in selection.requests):
+        raise click.UsageError(
+            "a package is built with its release profile, so --cc and --flags cannot apply to it"
+        )
     axes = {"compilers": compilers, "flags": flags, "cpus": settings.get("cpu")}
     outputs = anchored(outputs, selection)
     with judging(selection, baseline) as judge:

@@ -11,7 +11,7 @@ from isotrace.commands._output_options import output_options
 from isotrace.commands._settings import settings_options
 from isotrace.host.errors import ExitStatus
 from isotrace.model.secrets import user_values
-from isotrace.project.config.declared import BUILD_KEYS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS
 from isotrace.project.config.settings import CheckedSettings, check_options_of
 from isotrace.render.outputs import Outputs
 from isotrace.render.streams import echo
@@ -21,9 +21,9 @@ _SAMPLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".dat"})
 
 _FILE_OPTIONS = ("class_column", "time_columns", "decimal")
 _INPUT_KEYS = ("secret", "public", "public_bits")
-_KEYS = (*BUILD_KEYS, *_INPUT_KEYS, "environment", "seed")
+_KEYS = (*BUILD_KEYS, *CARGO_KEYS, *_INPUT_KEYS, "environment", "seed")
 _SECRET_OPTIONS = (*_INPUT_KEYS, "witnesses_path", "only_given", "repeats")
-_RUN_OPTIONS = ("csv_path", "environment", "config", *BUILD_KEYS)
+_RUN_OPTIONS = ("csv_path", "environment", "config", *BUILD_KEYS, *CARGO_KEYS)
 
 
 @click.command("timing")
@@ -74,8 +74,8 @@ def command(
 ) -> ExitStatus:
     """Measure whether this CPU takes longer for some secrets.
 
-    TARGET is a C or C++ file, a name from isotrace.toml, a kernel, a dudect harness, or a CSV file
-    of samples.
+    TARGET is a C or C++ file, a Cargo.toml, a name from isotrace.toml, a kernel, a dudect
+    harness, or a CSV file of samples.
     """
     from isotrace import timing
     from isotrace.commands._project import working_on

@@ -24,14 +24,14 @@ from isotrace.host.errors import ExitStatus, UsageError
 from isotrace.host.files import atomic_output, write_json
 from isotrace.model.options import CheckOptions
 from isotrace.model.secrets import generated_secrets, user_change, user_values
-from isotrace.project.config.declared import BUILD_KEYS, RUN_KEYS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS, RUN_KEYS
 from isotrace.project.config.settings import CheckedSettings, build_options_of, check_options_of
 from isotrace.render.streams import complain, echo
 
 if TYPE_CHECKING:
     from isotrace.tracefile import TraceFile
 
-_KEYS = (*BUILD_KEYS, *RUN_KEYS)
+_KEYS = (*BUILD_KEYS, *CARGO_KEYS, *RUN_KEYS)
 _HOW_TO_DIFF = (
     "give either two traces, or one target with --secret A --secret B, or with --secret A "
     "--change C, or --program --change C -- PROGRAM. Build and run options "

@@ -16,8 +16,8 @@ from isotrace.model.options import CheckOptions
 
 def _build_facts(target: Target, seed: int) -> Environment:
     if target.arguments is None:
-        compiler = toolchain.compiler_version(target.options.cc)
-        flags = shlex.join(toolchain.code_flags(target.options))
+        compiler, words = toolchain.built_with(target)
+        flags = shlex.join(words)
     else:
         compiler = "; ".join(ElfFile(target.source).compilers) or "an unknown compiler"
         flags = "unknown flags"
@@ -40,6 +40,6 @@ def recording_facts(target: Target, options: CheckOptions, engines: Container[st
 
 def timing_facts(target: Target, seed: int) -> Environment:
     return _build_facts(target, seed) | {
-        "flags": list(toolchain.code_flags(target.options)),  # a list in format 1 of timing
+        "flags": toolchain.built_with(target)[1],  # a list in format 1 of timing
         "load": round(os.getloadavg()[0], 2),
     }

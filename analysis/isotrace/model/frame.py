@@ -1,5 +1,6 @@
 """A place in the code, as results store it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -48,11 +49,23 @@ class Frame:
     is_detached: Annotated[bool, about("Whether the line comes from a separate debug file.")] = (
         False
     )
+    is_library: Annotated[
+        bool, about("Whether the line is of a language's standard library, or of a dependency.")
+    ] = False
 
     @property
     def has_lasting_source(self) -> bool:
         """What a debug file adds comes and goes with it, so baselines see binary code there."""
         return bool(self.source) and not self.is_detached
+
+    @property
+    def is_own_line(self) -> bool:
+        return self.has_lasting_source and not self.is_library
+
+    @property
+    def is_binary_code(self) -> bool:
+        """To a baseline. A library's line counts as part of the user's that leads to it."""
+        return not (self.has_lasting_source or self.is_library)
 
     @property
     def lines_around(self) -> range:
@@ -62,3 +75,10 @@ class Frame:
             if self.line
             else range(0)
         )
+
+
+def shown_depth(stack: Sequence[Frame]) -> int:
+    """Of the frame that a finding is named by: the user's own if it calls a library's lines, and
+    otherwise the innermost."""
+    own = next((at for at, frame in enumerate(stack) if frame.is_own_line), 0)
+    return own if any(frame.is_library for frame in stack[:own]) else 0

@@ -13,6 +13,7 @@ from isotrace.model.declassification import Declassified
 from isotrace.model.environment import Environment
 from isotrace.model.explanation import Cause, Dependence
 from isotrace.model.frame import Frame as Frame
+from isotrace.model.frame import shown_depth
 from isotrace.model.limits import Limit, LimitCode
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.stored import Count, about
@@ -133,6 +134,14 @@ class Finding:
     reason: Annotated[
         str | None, about("Why it is refuted, or why the solver has left it suspected.")
     ] = None
+    tests: Annotated[list[str], about("In a test program: the tests that reach it.")] = field(
+        default_factory=list
+    )
+
+    @property
+    def frame(self) -> Frame:
+        """The one that it is named by."""
+        return self.stack[shown_depth(self.stack)]
 
     @property
     def secret_witness(self) -> list[str] | None:
@@ -141,8 +150,8 @@ class Finding:
 
     @property
     def source_line(self) -> tuple[str, int | None]:
-        """What findings are grouped by: the innermost line, or the instruction if it has none."""
-        frame = self.stack[0]
+        """What findings are grouped by: that frame's line, or the instruction if it has none."""
+        frame = self.frame
         if frame.file and frame.line:
             return frame.file, frame.line
         return frame.location or frame.function, None

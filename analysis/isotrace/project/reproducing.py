@@ -7,7 +7,7 @@ from shlex import join, quote
 from isotrace.host.shell import quoted_words
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.result import Finding, Result
-from isotrace.project.config.declared import BUILD_KEYS, RUN_KEYS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS, RUN_KEYS
 from isotrace.project.config.request import Request
 from isotrace.project.config.selection import Selection
 from isotrace.project.witness_files import WitnessFiles
@@ -79,7 +79,9 @@ def _with_commands(result: Result, command: Callable[[Finding, list[str]], list[
 
 def _listed_alike(request: Request, selection: Selection) -> Request | None:
     """The listed target, unless the command line changes more of it than a matrix could."""
-    keys = [key for key in (*BUILD_KEYS, *RUN_KEYS) if key not in _INPUT_KEYS + _JOB_KEYS]
+    keys = [
+        key for key in (*BUILD_KEYS, *CARGO_KEYS, *RUN_KEYS) if key not in _INPUT_KEYS + _JOB_KEYS
+    ]
     for listed in selection.project.requests if selection.project else ():
         is_alike = all(listed.settings.get(key) == request.settings.get(key) for key in keys)
         if listed.name == request.name and is_alike and not listed.name.startswith("-"):

@@ -7,7 +7,7 @@ from isotrace.host.wording import counted, first_few, grouped, named_or_counted,
 from isotrace.model.changes import Change, Changes, State
 from isotrace.render.causes import cause_text, witness_of
 from isotrace.render.findings import place_of
-from isotrace.render.names import callers_text, innermost_text
+from isotrace.render.names import callers_text, innermost_text, own_callers
 
 TITLES: dict[State, str] = {
     "new": "new",
@@ -95,10 +95,10 @@ def _item(alike: list[Change]) -> Item:
     if finding is None:
         facts.append(Fact("timing", (change.result.timing or {}).get("summary", "")))
         return Item("the running time", [fact for fact in facts if fact.text], None)
-    frame, is_new = finding.stack[0], change.state == "new"
+    frame, is_new = finding.frame, change.state == "new"
     place = "" if place_of(frame) == frame.function else f" ({place_of(frame)})"
     facts += [Fact("accepted", finding.accepted or ""), Fact("source", frame.source or "", True)]
-    callers = callers_text(finding.stack[1:])
+    callers = callers_text(own_callers(finding.stack))
     if is_new or change.remark or not frame.source:
         facts += (Fact("called from", caller, True) for caller in callers)
     if is_new:

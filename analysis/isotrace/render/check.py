@@ -45,10 +45,10 @@ def verdict_lines(result: Result) -> Iterator[Text | Row]:
     if seen := [f"{name} {facts.get('verdict')}" for name, facts in result.observers.items()]:
         yield Row("observers", ", ".join(seen))
     if result.finer_findings:
-        places = (place_of(finding.stack[0]) for finding in result.finer_findings)
+        places = (place_of(finding.frame) for finding in result.finer_findings)
         yield Row("finer observers see", first_few(places, 3))
     for reason, findings in grouped((f.reason, f) for f in result.refuted).items():
-        places = (f"{finding.kind} at {place_of(finding.stack[0])}" for finding in findings)
+        places = (f"{finding.kind} at {place_of(finding.frame)}" for finding in findings)
         yield Row("refuted", f"{first_few(places, 3)}: {reason}")
     for variant in result.variants:
         yield from _variant_lines(variant, "replay" in result.methods)

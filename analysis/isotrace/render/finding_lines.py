@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from isotrace.host.wording import counted, grouped, unique
+from isotrace.host.wording import counted, first_few, grouped, unique
 from isotrace.model.explanation import Cause
 from isotrace.model.result import Finding, Frame, Result
 from isotrace.render.causes import (
@@ -16,7 +16,7 @@ from isotrace.render.causes import (
 )
 from isotrace.render.findings import Group, place_of
 from isotrace.render.layout import Row, laid_out
-from isotrace.render.names import callers_text, innermost_text
+from isotrace.render.names import callers_text, innermost_text, library_text, own_callers
 from isotrace.render.terminal import VERDICT_STYLES, plain
 
 MAX_GROUPS = 20  # causes, and places without a cause
@@ -96,7 +96,11 @@ def _group_lines(
     yield Text.assemble(label, plain(heading, "bold"))
     if frame.source:
         yield Row("source", frame.source)
-    stacks = unique(tuple(map(_without_address, f.stack[1:])) for f in group.findings)
+    libraries = unique(filter(None, (library_text(f.stack) for f in group.findings)))
+    yield from (Row("inside", library) for library in libraries[:_MAX_STACKS])
+    if group.tests:
+        yield Row("test", first_few(group.tests, _MAX_STACKS))
+    stacks = unique(tuple(map(_without_address, own_callers(f.stack))) for f in group.findings)
     for number, stack in enumerate(stacks[:_MAX_STACKS]):
         for position, caller in enumerate(callers_text(stack)):
             yield Row("" if position else "also from" if number else "called from", caller)

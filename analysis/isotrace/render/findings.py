@@ -20,7 +20,7 @@ class Group:
 
     @property
     def frame(self) -> Frame:
-        return self.first.stack[0]
+        return self.first.frame
 
     @property
     def accepted(self) -> str | None:
@@ -30,6 +30,10 @@ class Group:
     @property
     def kinds(self) -> str:
         return " and ".join(unique(f.kind_name for f in self.findings))
+
+    @property
+    def tests(self) -> list[str]:
+        return unique(test for finding in self.findings for test in finding.tests)
 
     @property
     def instructions(self) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from isotrace.binary.places import anchor_in
+from isotrace.host.wording import first_few
 from isotrace.model.explanation import Cause
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.result import Finding, Frame, Result
@@ -15,6 +16,7 @@ from isotrace.render.names import innermost_text
 Level = Literal["error", "warning", "note"]
 
 _EXPECTED = "a leak is expected here"
+_MOST_TESTS = 4
 _MOST_CALLERS = 20  # of one instruction; those that are not accepted come first
 
 
@@ -126,6 +128,7 @@ def _by_caller(finding: Finding, observer: str) -> list[Finding]:
 def _describe(group: Group) -> str:
     first, seen, further = group.first, group.visible_to, group.may_be_visible_to
     parts = [f"{RULES[first.kind_name][0]} in {innermost_text(first.stack)} ({first.status})"]
+    parts += [f"test {first_few(group.tests, _MOST_TESTS)}"] if group.tests else []
     parts += [f"visible to {', '.join(seen)}"] if seen else []
     parts += [f"may be visible to {', '.join(further)}"] if further else []
     return "; ".join(parts)

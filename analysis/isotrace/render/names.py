@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import PurePath
 
 from isotrace.host.wording import shortened
-from isotrace.model.frame import Frame
+from isotrace.model.frame import Frame, shown_depth
 from isotrace.render.findings import place_of
 
 _MOST_CALLERS = 6
@@ -36,8 +37,26 @@ def named_caller(stack: Sequence[Frame]) -> Frame | None:
 
 def innermost_text(stack: Sequence[Frame]) -> str:
     """Such as 'bn_add', or 'libx.so+0x10 under x_sign'."""
+    stack = stack[shown_depth(stack) :]
     caller = named_caller(stack)
     return function_of(stack[0]) + (f" under {function_of(caller)}" if caller else "")
+
+
+def library_text(stack: Sequence[Frame]) -> str:
+    """Where the instruction is, unless that is the shown frame."""
+    if not shown_depth(stack):
+        return ""
+    frame = stack[0]
+    line = f" ({PurePath(frame.file).name}:{frame.line})" if frame.file and frame.line else ""
+    return function_of(frame) + line
+
+
+def own_callers(stack: Sequence[Frame]) -> list[Frame]:
+    """Of the shown frame, without a library's and without the way to a test."""
+    callers = stack[shown_depth(stack) + 1 :]
+    if any(frame.is_library for frame in callers) and any(frame.is_own_line for frame in stack):
+        return [frame for frame in callers if frame.is_own_line]
+    return list(callers)
 
 
 def callers_text(frames: Sequence[Frame]) -> Iterator[str]:

@@ -38,8 +38,8 @@ class Place:
     @property
     def frame(self) -> Frame:
         """The user's line rather than that of an intrinsic which it uses."""
-        stack = self.shown.finding.stack
-        return (stack[0].source and anchor_in(stack)) or stack[0]
+        finding = self.shown.finding
+        return (finding.frame.source and anchor_in(finding.stack)) or finding.frame
 
     @property
     def named_caller(self) -> Frame | None:

@@ -25,8 +25,11 @@ _SOURCES = [
 
 def build_sampler(target: Target, folder: Path) -> Path:
     toolchain.require_host(target.options, "timing")
+    compiled = toolchain.compile_target(target, folder)
+    if target.is_package:  # whose architecture only the build tells
+        toolchain.require_host(compiled.target.options, "timing")
     driver = toolchain.helper_objects("timing-sampler", _SOURCES)
-    return toolchain.link_target(toolchain.compile_target(target, folder), driver, "sampler")
+    return toolchain.link_target(compiled, driver, "sampler")
 
 
 class Sampler:

@@ -27,10 +27,11 @@ class Recording:
         if others and options.publics:
             raise UsageError("a trace is recorded with one public input: choose one with --public")
         self._catalogue = Catalogue(recorder.sites, session.pid, recorder.program.path)
-        build = recorder.program.target.options
+        target = recorder.program.target
+        compiler, flags = toolchain.built_with(target)
         self._conditions = {
-            "compiler": toolchain.compiler_version(build.cc),
-            "flags": shlex.join([*toolchain.code_flags(build), *build.libs]),
+            "compiler": compiler,
+            "flags": shlex.join([*flags, *target.options.libs]),
             "cpu": recorder.feature_set,
             "features": str(recorder.cpu),
             "seed": str(options.seed),

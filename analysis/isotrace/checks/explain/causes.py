@@ -40,7 +40,7 @@ def _add(findings: Mapping[Spot, Finding], explanations: Sequence[Explanation]) 
     inputs = {spot: _inputs(spot, finding, explanations) for spot, finding in findings.items()}
     for spot, finding in findings.items():
         finding.depends_on = as_dependences(inputs[spot])
-        finding.path = paths.frames(origins[spot].path if spot in origins else (), finding.stack[0])
+        finding.path = paths.frames(origins[spot].path if spot in origins else (), finding.frame)
         reasons = (one.cut_short[spot] for one in explanations if spot in one.cut_short)
         unreached = _UNFINISHED if "replay" in finding.found_by else _OTHER_METHOD
         finding.cut_short = next(reasons, None if spot in origins else unreached)

@@ -1,6 +1,7 @@
 """The entries of isotrace.toml that would make values public."""
 
 from isotrace.arch import architecture_of
+from isotrace.binary.functions import lasting_name
 from isotrace.checks.explain.grouping import Cut
 from isotrace.checks.explain.origins import Value
 from isotrace.host.wording import grouped
@@ -30,15 +31,16 @@ def _entry(values: list[Value], is_open_ended: bool) -> Declassification | None:
     is_of_libc = architecture_of(location.module).c_runtime.match(location.module.name)
     if not symbol or symbol.start != location.offset or is_of_libc:
         return None
+    name = lasting_name(symbol)
     if first.handover == "result":
-        return Declassification(symbol.name, "return")
+        return Declassification(name, "return")
     if not argument:
         return None
     if first.handover == "argument":
-        return Declassification(symbol.name, f"argument {argument}")
+        return Declassification(name, f"argument {argument}")
     offset = min(value.extent.start for value in values)
     return Declassification(
-        symbol.name,
+        name,
         f"*argument {argument}",
         size=max(max(v.extent.stop, v.written * is_open_ended) for v in values) - offset,
         when="entry" if first.is_given else "exit",

@@ -43,7 +43,9 @@ def _is_telling(location: Location, frame: Frame) -> bool:
     if architecture_of(location.module).c_runtime.match(location.module.name):
         return False
     is_named = frame.function != frame.location
-    return is_editable(replace(frame, is_detached=False)) or (is_named and not frame.source)
+    return is_editable(replace(frame, is_detached=False)) or (
+        is_named and not (frame.source or frame.is_library)
+    )
 
 
 def _each_once(frames: list[Frame]) -> list[Frame]:

@@ -61,6 +61,21 @@ class _Build(TypedDict, total=False):
     ]
 
 
+class _Cargo(TypedDict, total=False):
+    features: Annotated[
+        Sequence[str], Setting("Features of a Cargo package.", kinds.FEATURES, adds="last")
+    ]
+    default_features: Annotated[bool, Setting("Its default features.  [default: on]")]
+    triple: Annotated[
+        str,
+        Setting(
+            "Rust's name for the architecture to build it for.",
+            kinds.NAME._replace(option={"metavar": "TRIPLE"}),
+            flag="target",
+        ),
+    ]
+
+
 class _Verdict(TypedDict, total=False):
     observer: Annotated[
         Literal["byte", "bank", "line", "page"],
@@ -158,7 +173,7 @@ class _Run(TypedDict, total=False):
     seed: Annotated[int, Setting("Seed of the random secrets.", kinds.integer(0, MAX_SEED))]
 
 
-class Settings(_Build, _Verdict, _Limits, _Run):
+class Settings(_Build, _Verdict, _Limits, _Run, _Cargo):
     """The keys of isotrace.toml; see docs/configuration.md."""
 
 
@@ -169,3 +184,4 @@ def _declared(hint: object, setting: Setting) -> Setting:
 
 SETTINGS = {key: _declared(*get_args(hint)) for key, hint in Settings.__annotations__.items()}
 BUILD_KEYS, LIMIT_KEYS, RUN_KEYS = (tuple(one.__annotations__) for one in (_Build, _Limits, _Run))
+CARGO_KEYS = tuple(_Cargo.__annotations__)

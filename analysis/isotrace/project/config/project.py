@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from isotrace.build.target import is_file_name
+from isotrace.build.target import is_file_name, is_manifest
 from isotrace.host.errors import UsageError
 from isotrace.host.toml import read_toml
 from isotrace.host.wording import refuse_unknown_keys
 from isotrace.kernels import parse_kernel
 from isotrace.project.config import values
-from isotrace.project.config.declared import CPUS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS, CPUS
 from isotrace.project.config.file_names import with_usable_paths
 from isotrace.project.config.request import Request, refuse_build_settings
 from isotrace.project.config.settings import KEYS, OTHER_WORDS, CheckedSettings, checked, combined
@@ -112,7 +112,7 @@ def _check_outline(document: Mapping[str, Any]) -> None:
 def _request(own: dict[str, Any], defaults: CheckedSettings, axes: CheckedSettings) -> Request:
     kinds = [kind for kind in _SUBJECTS if kind in own]
     if len(kinds) != 1:
-        raise Invalid("needs exactly one of `file` (its C or C++ file), `kernel` and `program`")
+        raise Invalid("needs exactly one of `file` (C, C++ or Cargo.toml), `kernel` and `program`")
     subject = own.pop(kinds[0])
     if kinds == ["kernel"]:
         name = parse_kernel(subject).text
@@ -121,14 +121,21 @@ def _request(own: dict[str, Any], defaults: CheckedSettings, axes: CheckedSettin
             raise Invalid("program: is empty")
         refuse_build_settings(own)
         name = Path(subject[0]).stem
+    elif is_manifest(subject):
+        name = Path(subject).parent.name or "package"
     elif is_file_name(subject):
         name = Path(subject).stem
     else:
-        raise Invalid(f"file: {subject} is not a C or C++ file (.c, .cc, .cpp, .cxx)")
+        raise Invalid(
+            f"file: {subject} is not a C or C++ file (.c, .cc, .cpp, .cxx) or a Cargo.toml"
+        )
     name = own.pop("name", name)
     if is_file_name(name):
         raise Invalid(f"name: {name!r} would be taken for a file on the command line")
     own_axes = own.pop("matrix", {})
     # A target that names its CPUs may be unable to run on others.
     own_cpus = {"cpus": own["cpu"]} if "cpu" in own else {}
-    return Request(name, subject, combined(defaults, own), {**axes, **own_cpus, **own_axes})
+    is_package = kinds == ["file"] and is_manifest(subject)
+    foreign = set(BUILD_KEYS) - {"sysroot"} if is_package else CARGO_KEYS
+    general = {key: value for key, value in defaults.items() if key not in foreign}
+    return Request(name, subject, combined(general, own), {**axes, **own_cpus, **own_axes})

@@ -5,17 +5,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from isotrace.build.target import Target, is_file_name, program_target
+from isotrace.build.target import Target, is_file_name, is_manifest, program_target
 from isotrace.host.errors import UsageError
 from isotrace.kernels import is_kernel, parse_kernel, resolve_target
 from isotrace.model.options import CheckOptions
-from isotrace.project.config.declared import BUILD_KEYS
+from isotrace.project.config.declared import BUILD_KEYS, CARGO_KEYS
 from isotrace.project.config.settings import (
     CheckedSettings,
     build_options_of,
     check_options_of,
     combined,
 )
+
+_C_KEYS = ("sources", "include", "defines", "cflags")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Request:
     @property
     def is_program(self) -> bool:
         return isinstance(self.subject, tuple)
+
+    @property
+    def is_package(self) -> bool:
+        return isinstance(self.subject, str) and is_manifest(self.subject)
 
     @property
     def file(self) -> str | None:
@@ -63,6 +69,7 @@ class Request:
 
     def validate(self) -> None:
         """Raises UsageError for what is missing or misspelt, without building anything."""
+        self._refuse_other_languages()
         if isinstance(self.subject, str) and is_kernel(self.subject):
             parse_kernel(self.subject)
         else:
@@ -73,7 +80,19 @@ class Request:
             if not Path(folder).is_dir():  # the compiler would quietly take another header
                 raise UsageError(f"{folder}: no such include folder")
 
+    def _refuse_other_languages(self) -> None:
+        """Their settings would be without effect, and so other code checked than was meant."""
+        if self.is_package and (given := [key for key in _C_KEYS if key in self.settings]):
+            raise UsageError(
+                f"{self.name} is built by cargo, so {', '.join(given)} cannot apply to it: use its "
+                "release profile or RUSTFLAGS"
+            )
+        given = [key for key in CARGO_KEYS if key in self.settings]
+        if given and not (self.is_package or self.is_program):
+            names = ", ".join(given).replace("triple", "triple (--target)")
+            raise UsageError(f"{self.name} is no Cargo package, so {names} cannot apply to it")
+
 
 def refuse_build_settings(settings: CheckedSettings) -> None:
-    if given := [key for key in BUILD_KEYS if key in settings and key != "sysroot"]:
+    if given := [key for key in (*BUILD_KEYS, *CARGO_KEYS) if key in settings and key != "sysroot"]:
         raise UsageError(f"a program is already built, so {', '.join(given)} cannot apply to it")

@@ -9,7 +9,7 @@ from isotrace.build.target import BuildOptions
 from isotrace.host.wording import refuse_unknown_keys
 from isotrace.model.options import CheckOptions
 from isotrace.project.config import values
-from isotrace.project.config.declared import SETTINGS
+from isotrace.project.config.declared import CARGO_KEYS, SETTINGS
 from isotrace.project.config.values import Converter
 
 CheckedSettings = Mapping[str, Any]  # checked values; a key that was not given is absent
@@ -66,6 +66,7 @@ def build_options_of(settings: CheckedSettings) -> BuildOptions:
         libs=settings.get("libs", ()),
         sources=tuple(dict.fromkeys(map(Path, settings.get("sources", ())))),
         sysroot=Path(settings["sysroot"]) if "sysroot" in settings else None,
+        **{key: settings[key] for key in CARGO_KEYS if key in settings},
     )
 
 

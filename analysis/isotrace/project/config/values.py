@@ -161,6 +161,11 @@ def flags(value: object) -> tuple[str, ...]:
     return given
 
 
+def features(value: object) -> tuple[str, ...]:
+    """A list, or one text with commas or spaces, as cargo takes it."""
+    return tuple(word for item in several(text)(value) for word in item.replace(",", " ").split())
+
+
 def hex_or_path(value: object) -> str:
     return value.hex() if isinstance(value, bytes | bytearray) else name(value)
 

@@ -18,7 +18,7 @@ DEFAULT_FLAGS = (("-O0",), ("-O1",), ("-O2",), ("-O3",), ("-Os",))
 @dataclass(frozen=True)
 class Job:
     request: Request  # with this cell's settings
-    compiler: str  # this and `flags` are empty for a built program
+    compiler: str  # this and `flags` are empty for a built program or a package
     flags: str
     cpu: str
 
@@ -38,7 +38,7 @@ def _jobs(request: Request, axes: CheckedSettings) -> Iterator[Job]:
     builds = list(dict.fromkeys(product(compilers, axes.get("flags") or DEFAULT_FLAGS)))
     for cpu in _needed_cpu(request) or axes.get("cpus") or settings.get("cpu") or [HOST_CPU]:
         on_cpu = replace(request.overridden({"cpu": (cpu,)}), axes={})
-        if request.is_program:
+        if request.is_program or request.is_package:
             yield Job(on_cpu, "", "", cpu)
             continue
         for compiler, flags in builds:

@@ -37,7 +37,7 @@ def result_key(built: Program, options: CheckOptions) -> str:
     parts = [
         hashlib.sha256(program).hexdigest(),
         target,
-        toolchain.compiler_version(target.options.cc) if target.arguments is None else None,
+        toolchain.built_with(target) if target.arguments is None else None,
         options,
         [content_digest([Path(value)]) for value in own_values if value and os.path.lexists(value)],
         _variables(program),

@@ -73,6 +73,8 @@ def _read_by(job: Job) -> set[Path]:
         target = request.target()
         if request.is_program:
             return given | {target.source}
+        if request.is_package:
+            return given | toolchain.build_inputs(target, Path())
         toolchain.compiler_version(job.compiler)
     except UsageError:
         return set()

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from isotrace.build.target import MANIFEST
 from isotrace.host.errors import UsageError
 from isotrace.project.config.project import FILE_NAME
+from isotrace.project.scaffold.rust import rust_files
 from isotrace.project.scaffold.targets import EXAMPLE, target_entry, target_files
 from isotrace.project.scaffold.workflows import VARIABLE, filled, workflow
 
@@ -32,6 +34,8 @@ def plan_starter(folder: Path, ci: str, source: str | None, template: str = EXAM
         starter.kept.append(Path(FILE_NAME))
         if template != EXAMPLE:
             _add_unlisted_target(starter, folder, template)
+    elif template == EXAMPLE and (folder / MANIFEST).is_file():
+        _add_package(starter, folder, ci)
     else:
         target = _add_target(starter, folder, template)
         starter.new[Path(FILE_NAME)] = filled(FILE_NAME, entry=target_entry(template, target))
@@ -42,6 +46,18 @@ def plan_starter(folder: Path, ci: str, source: str | None, template: str = EXAM
             if os.path.lexists(parent) and not parent.is_dir():
                 raise UsageError(f"cannot write {folder / path}: {parent} is not a folder")
     return starter
+
+
+def _add_package(starter: Starter, folder: Path, ci: str) -> None:
+    manifest, files = rust_files(folder)
+    starter.new |= files | {Path(FILE_NAME): filled(f"rust/{FILE_NAME}", manifest=str(manifest))}
+    if files:
+        starter.notes.append(
+            f"Call your code from {manifest.parent}/src/lib.rs. {manifest} has a copy of your "
+            "release profile, and says how to share one."
+        )
+    if ci == "gitlab":
+        starter.notes.append("The job's image has no Rust: install it before the check.")
 
 
 def _add_target(starter: Starter, folder: Path, template: str) -> Path:
