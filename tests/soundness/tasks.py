@@ -79,7 +79,8 @@ LINKS = [
         "interrupted",
         f"""long call = SYS_kill, self = getpid();
         signal(SIGUSR2, clear_registers);
-        __asm__ volatile("syscall" : "+a"(call), {_HELD} : "D"(self), "S"(SIGUSR2) : "rcx", "r11", "memory");""",
+        __asm__ volatile("syscall" : "+a"(call), {_HELD}
+                         : "D"(self), "S"(SIGUSR2) : "rcx", "r11", "memory");""",
     ),
     Link(
         "generated",
