@@ -1,0 +1,3 @@
+module isotrace
+
+go 1.21
