@@ -48,13 +48,19 @@ uint64_t lane_address(const struct access *access, const uint64_t *words, unsign
 /* A bit for each lane that takes part. */
 uint64_t enabled_lanes(const struct access *access, const uint64_t *words);
 
+/* Those of one of the block's sites. */
+static inline const uint64_t *words_of(const struct record *block, const struct site *site,
+                                       enum detail detail)
+{
+    return block->words + (detail == DETAIL_VALUES ? site->run_value_words - site->value_words
+                                                   : site->run_event_words - site->event_words);
+}
+
 /* The frame of the call or the return that ends this block: see `frame_word`. */
 static inline uint64_t frame_of(const struct record *block, enum detail detail)
 {
     const struct site *last = &block->sites[block->count - 1];
-    size_t start = detail == DETAIL_VALUES ? last->run_value_words - last->value_words
-                                           : last->run_event_words - last->event_words;
-    return block->words[start + last->frame_word];
+    return words_of(block, last, detail)[last->frame_word];
 }
 
 /* How the block was left. */

@@ -74,6 +74,14 @@ enum flow {
     FLOW_REPEAT,
 };
 
+/* How a runtime switches stacks. A coroutine is known by the address that the first two access. */
+enum coroutine_step {
+    COROUTINE_NONE,
+    COROUTINE_PARK,   /* saves where the running one stops */
+    COROUTINE_CHOOSE, /* reads where another goes on */
+    COROUTINE_RESUME, /* jumps there */
+};
+
 struct site {
     uint64_t address;
     uint64_t function; /* equal within a function; 0 in a linker stub */
@@ -83,7 +91,7 @@ struct site {
     /* The first instruction of a function that has a name. Its last ARGUMENT_WORDS value words
      * are the registers that hold a call's first integers and pointers. */
     uint8_t has_arguments;
-    uint8_t resumes_coroutine; /* a jump by which a runtime goes on in another stack */
+    uint8_t coroutine_step;
     uint16_t run_event_words, run_value_words; /* from the start of the run through this site */
 
     /* Up to `recipe`, the rest depends on the instruction's bytes alone. */

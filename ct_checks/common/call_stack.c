@@ -75,7 +75,7 @@ bool call_stack_enter(struct call_stack *stack, const struct site_table *table,
         push(stack, from, stack->previous_frame);
     else if (flow == FLOW_RETURN && table->has_coroutines)
         return_in_coroutine(stack, stack->previous_frame, block->sites);
-    else if (flow == FLOW_JUMP && from->resumes_coroutine)
+    else if (flow == FLOW_JUMP && from->coroutine_step == COROUTINE_RESUME)
         resume_coroutine(stack, block->sites);
     else if (flow == FLOW_RETURN)
         return_to(stack, stack->previous_frame, block->sites);
@@ -86,6 +86,8 @@ bool call_stack_enter(struct call_stack *stack, const struct site_table *table,
     else if (flow == FLOW_JUMP && from->function != block->sites->function)
         enters = jump_between_functions(stack, from, block->sites);
 
+    if (table->has_coroutines)
+        follow_coroutines(stack, block, detail);
     stack->previous = last;
     stack->previous_flow = flow_of(block, detail);
     if (stack->previous_flow == FLOW_CALL || stack->previous_flow == FLOW_RETURN)

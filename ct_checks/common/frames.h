@@ -19,6 +19,7 @@ struct call_stack {
     const struct site *previous;  /* the last site of the block before */
     enum flow previous_flow;      /* by which that was left */
     uint64_t previous_frame;      /* of the latest call or return */
+    uint64_t chosen_coroutine;    /* that is about to be resumed, or 0 */
     struct parked_stacks *parked; /* null until there is one */
 };
 

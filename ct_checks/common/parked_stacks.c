@@ -4,12 +4,12 @@
 
 /* The oldest are forgotten, which can only shorten a finding's list of callers. */
 #define INTERRUPTED 16
-#define COROUTINES  256
+#define COROUTINES  1024
 
 struct parked_stacks {
     struct call_stack threads[MAX_THREADS];
     struct call_stack interrupted[INTERRUPTED], coroutines[COROUTINES];
-    uint64_t signal_frames[INTERRUPTED];
+    uint64_t signal_frames[INTERRUPTED], coroutine_words[COROUTINES];
     unsigned interruptions, coroutine_count;
 };
 
@@ -34,6 +34,7 @@ static void copy(struct call_stack *to, const struct call_stack *from)
     to->previous = from->previous;
     to->previous_flow = from->previous_flow;
     to->previous_frame = from->previous_frame;
+    to->chosen_coroutine = from->chosen_coroutine;
 }
 
 static void forget_previous(struct call_stack *stack)
@@ -72,10 +73,29 @@ void call_stack_follow(struct call_stack *stack, const struct record *marker)
     }
 }
 
-static void park_coroutine(struct call_stack *stack)
+/* Of the coroutine that is known by this word. It is empty unless that one is parked. */
+static struct call_stack *coroutine_stack(struct parked_stacks *parked, uint64_t word)
 {
-    struct parked_stacks *parked = parked_of(stack);
-    copy_frames(&parked->coroutines[parked->coroutine_count++ % COROUTINES], stack);
+    for (unsigned n = 0; n < COROUTINES && n < parked->coroutine_count; n++)
+        if (parked->coroutine_words[n] == word)
+            return &parked->coroutines[n];
+    unsigned n = parked->coroutine_count++ % COROUTINES;
+    parked->coroutine_words[n] = word;
+    parked->coroutines[n].depth = 0;
+    return &parked->coroutines[n];
+}
+
+void follow_coroutines(struct call_stack *stack, const struct record *block, enum detail detail)
+{
+    for (const struct site *site = block->sites; site < block->sites + block->count; site++) {
+        if (site->coroutine_step != COROUTINE_PARK && site->coroutine_step != COROUTINE_CHOOSE)
+            continue;
+        uint64_t word = words_of(block, site, detail)[site->accesses[0].address_word];
+        if (site->coroutine_step == COROUTINE_PARK)
+            copy_frames(coroutine_stack(parked_of(stack), word), stack);
+        else
+            stack->chosen_coroutine = word;
+    }
 }
 
 /* The depth with the innermost call that returns there, or 0. An `address` of 0 matches any. */
@@ -88,36 +108,33 @@ static size_t depth_of_call(const struct call_stack *stack, uint64_t address, co
     return depth;
 }
 
-static bool adopt(struct call_stack *stack, uint64_t address, const struct site *to)
-{
-    const struct parked_stacks *parked = parked_of(stack);
-    for (unsigned age = 1; age <= COROUTINES; age++) {
-        const struct call_stack *one =
-            &parked->coroutines[(parked->coroutine_count - age) % COROUTINES];
-        size_t depth = depth_of_call(one, address, to);
-        if (depth) {
-            copy_frames(stack, one);
-            stack->depth = depth - 1;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A call from the same place at another address is another coroutine's, or has moved. */
+/* The stack may have moved since the call. No call leads into a function that a signal handler
+ * has made the coroutine enter, so its return leaves the calls as they are. */
 void return_in_coroutine(struct call_stack *stack, uint64_t address, const struct site *to)
 {
     size_t depth = depth_of_call(stack, address, to);
-    if (!depth && adopt(stack, address, to))
-        return;
     depth = depth ? depth : depth_of_call(stack, 0, to);
-    stack->depth = depth ? depth - 1 : 0;
+    if (depth)
+        stack->depth = depth - 1;
+    while (!depth && stack->depth && stack->frames[stack->depth - 1].site->flow == FLOW_JUMP)
+        stack->depth--;
 }
 
-/* Which of the coroutines that stopped there it is shows only at the next return. */
+/* After a panic, it goes on in a function that has not been returned to. */
+static size_t depth_of_recovery(const struct call_stack *stack, const struct site *to)
+{
+    size_t depth = to->address == to->function ? 0 : stack->depth;
+    while (depth && stack->frames[depth - 1].site->function != to->function)
+        depth--;
+    return depth;
+}
+
 void resume_coroutine(struct call_stack *stack, const struct site *to)
 {
-    park_coroutine(stack);
-    if (!adopt(stack, 0, to))
-        stack->depth = 0;
+    struct call_stack *chosen = coroutine_stack(parked_of(stack), stack->chosen_coroutine);
+    size_t depth = depth_of_call(chosen, 0, to);
+    depth = depth ? depth : depth_of_recovery(chosen, to);
+    chosen->depth = depth ? depth - 1 : 0;
+    copy_frames(stack, chosen);
+    chosen->depth = stack->chosen_coroutine = 0;
 }

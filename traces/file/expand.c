@@ -129,11 +129,6 @@ static const struct site *last_site(const struct record *block)
     return &block->sites[block->count - 1];
 }
 
-static const uint64_t *words_of(const struct record *block, const struct site *site)
-{
-    return block->words + site->run_event_words - site->event_words;
-}
-
 static struct record find_observed_call(void)
 {
     struct record record;
@@ -163,7 +158,7 @@ static void put_observed_call(void)
         bool is_shown = thread || !has_returned;
         for (; is_shown && site <= last; site++, instructions++)
             if (site->event_words)
-                put_site(site, words_of(&block, site));
+                put_site(site, words_of(&block, site, DETAIL_EVENTS));
         departures[thread] = (struct departure){last, is_shown ? flow : FLOW_NEXT};
         has_returned |= flow == FLOW_RETURN && frame_of(&block, DETAIL_EVENTS) == frame;
         block = next_block();

@@ -1,6 +1,7 @@
 """Symbols and segments of ELF files."""
 
 import os
+import re
 import struct
 import zlib
 from bisect import bisect_right
@@ -15,13 +16,16 @@ from elftools.elf.elffile import ELFFile
 
 from isotrace.binary.architectures import ambiguous_extension_in, architecture_in
 from isotrace.binary.debug_files import debug_candidates
+from isotrace.binary.go_table import GoTable, find_go_table
 
 _SYMBOL, _NARROW_SYMBOL = struct.Struct("<IBBHQQ"), struct.Struct("<IIIBBH")
 _LABELS = ("$", ".L")  # of the assembler: Arm's and RISC-V's mark where code and data begin
 _CODE = (0, 2, 10)  # the kinds STT_NOTYPE, STT_FUNC and STT_GNU_IFUNC
-_WEAK = 2
+_GLOBAL, _WEAK = 1, 2
+_FUNCTION = 2
 _IDENTIFYING = (".note.gnu.build-id", ".gnu_debuglink")
 _NOTE_HEADER = 16  # three words and "GNU"
+_GO_BUILD_INFO, _GO_VERSION = ".go.buildinfo", re.compile(rb"go1\.\d+(?:\.\d+)?")
 _DAMAGED = (OSError, ELFError, ValueError, IndexError, OverflowError, MemoryError, zlib.error)
 
 
@@ -59,6 +63,8 @@ class ElfFile:
             ]
             comments = b"".join(s.data() for s in sections if s.name == ".comment")
             self.compilers = [c.decode(errors="replace") for c in comments.split(b"\0") if c]
+            build_info = b"".join(s.data() for s in sections if s.name == _GO_BUILD_INFO)
+            self.compilers += map(bytes.decode, _GO_VERSION.findall(build_info)[:1])
             contents = {s.name: s.data() for s in sections if s.name in _IDENTIFYING}
             # pyelftools takes seconds to parse a large symbol table entry by entry.
             tables = {
@@ -72,6 +78,19 @@ class ElfFile:
         self.has_dwarf = not self.section_names.isdisjoint((".debug_info", ".zdebug_info"))
         note, self._link = (contents.get(name, b"") for name in _IDENTIFYING)
         self.build_id = note[_NOTE_HEADER:][: int.from_bytes(note[4:8], "little")].hex() or None
+
+    @property
+    def holds_go(self) -> bool:
+        return _GO_BUILD_INFO in self.section_names
+
+    @cached_property
+    def go_table(self) -> GoTable | None:
+        if not self.holds_go:
+            return None
+        with self.path.open("rb") as stream:
+            loaded = (s for s in ELFFile(stream).iter_sections("SHT_RELA") if s["sh_addr"])
+            relocations = b"".join(section.data() for section in loaded)
+        return find_go_table(self.path.read_bytes(), self.segments, relocations)
 
     @cached_property
     def debug(self) -> "ElfFile":
@@ -174,3 +193,7 @@ class ElfFile:
             if name_at:
                 name = names[name_at : names.index(b"\0", name_at)].decode(errors="replace")
                 yield Symbol(name, start, size, info & 15, info >> 4, section)
+        if not self.has_all_symbols and self.go_table:  # as `go test` links its programs
+            section = min(self._code_sections)
+            for function in self.go_table.functions:
+                yield Symbol(*function, _FUNCTION, _GLOBAL, section)

@@ -27,6 +27,8 @@ _CARRIES_ON = re.compile(r"[/%&|^<>=?,.)\]]|!=|([-+:])(?!\1)")
 _LABEL = re.compile(r"\s*([A-Za-z_]\w*):")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _IN_BRACKETS = re.compile(r"\[[^\]]*$")  # as in Rust's [u8; 4]
+_GO_STEP = re.compile(r"(\+\+|--)\s*$")  # which ends a statement
+_GO_DECLARATION = re.compile(r"func\s*(?:\([^)]*\)\s*)?(\w+)|(?:var|const|type)\b")
 _CALLED = re.compile(r"(operator\s*\S+?|\b\w+)\s*@")
 _NO_FUNCTION = re.compile(r"__\w+__|__declspec|alignas|decltype|noexcept|throw|requires")
 _CONTROL = ("if", "for", "while", "switch")
@@ -46,6 +48,7 @@ class SourceFile:
 
     def __init__(self, name: str, lines: Sequence[str]) -> None:
         self._is_assembly, self._lines = name.endswith(_ASSEMBLY_SUFFIXES), lines
+        self._is_go = name.endswith(".go")
 
     def text(self, line: int) -> str | None:
         is_there = 0 < line <= len(self._lines)
@@ -102,7 +105,10 @@ class SourceFile:
         """For each line."""
         texts = _blanked(_LITERAL_OR_COMMENT, self._lines, literal=None)
         code = _blanked(_LITERAL_OR_DIRECTIVE, texts, literal='""')
-        functions = list((_by_labels if self._is_assembly else _by_braces)(code))
+        if self._is_go:
+            code = [_GO_STEP.sub(";", line) for line in code]
+        naming = _by_labels if self._is_assembly else _by_func if self._is_go else _by_braces
+        functions = list(naming(code))
         groups = [[at] for at in range(len(code))] if self._is_assembly else _joined(code)
         counts: Counter[tuple[str | None, str]] = Counter()
         statements: dict[int, Statement] = {}
@@ -185,6 +191,14 @@ def _by_labels(lines: Sequence[str]) -> Iterator[str | None]:
     name = None
     for line in lines:
         name = label[1] if (label := _LABEL.match(line)) else name
+        yield name
+
+
+def _by_func(code: Sequence[str]) -> Iterator[str | None]:
+    """gofmt starts each declaration of a file in the first column."""
+    name = None
+    for line in code:
+        name = declared[1] if (declared := _GO_DECLARATION.match(line)) else name
         yield name
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from isotrace import languages
 from isotrace.binary.generated import is_generated
+from isotrace.binary.go import go_frames
 from isotrace.binary.modules import Location, elf_file
 from isotrace.binary.source_text import SourceFile
 from isotrace.host import process
@@ -33,11 +34,17 @@ def source_frames(
     """Each frame with its file, which `files` reads as `read_source` does."""
     frames = {}
     for module, group in groupby(sorted(set(locations)), key=lambda location: location.module):
-        offsets = [location.offset for location in group]
+        offsets = []
+        for location in group:
+            if in_go := go_frames(location):
+                frames[location] = _frames(location, [*in_go], files, is_detached=False)
+            else:
+                offsets.append(location.offset)
+        is_detached = not elf_file(module).has_dwarf
         for offset, inlined in zip(offsets, _addr2line(module, offsets), strict=True):
             location = Location(module, offset)
             inlined = _with_a_line(location, inlined)
-            frames[location] = _frames(location, inlined, files)
+            frames[location] = _frames(location, inlined, files, is_detached)
     return frames
 
 
@@ -50,7 +57,7 @@ def describe_place(location: Location, callers: Sequence[Location]) -> str:
 
 
 def _addr2line(module: Path, offsets: Sequence[int]) -> list[_Inlined]:
-    if is_generated(module):
+    if is_generated(module) or not offsets:
         return [[] for _ in offsets]
     request = "".join(f"{offset:#x}\n" for offset in offsets).encode()
     options = ("--addresses", "--inlines", "--functions", "--demangle")
@@ -82,14 +89,14 @@ def _with_a_line(location: Location, inlined: _Inlined) -> _Inlined:
 
 
 def _frames(
-    location: Location, inlined: _Inlined, files: Callable[[str | None], _File]
+    location: Location, inlined: _Inlined, files: Callable[[str | None], _File], is_detached: bool
 ) -> list[tuple[Frame, SourceFile]]:
     if not any(line for _, _, line in inlined):
         # Without line information addr2line names the nearest symbol, however far that is.
         symbol = location.named_function()
         name = (inlined[0][0] if inlined else symbol.name) if symbol else str(location)
         return [(Frame(name, location=str(location)), files(None)[1])]
-    frames, is_detached = [], not elf_file(location.module).has_dwarf
+    frames = []
     for function, file, line in inlined:
         shown, source = files(file)
         text = source.text(line or 0)

@@ -10,7 +10,7 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 
 from isotrace.binary.elf import ElfFile
-from isotrace.binary.go import holds_go
+from isotrace.binary.go import holds_go, library_functions
 from isotrace.binary.modules import AddressSpace
 from isotrace.build import toolchain
 from isotrace.build.platforms import CHECKABLE, HOST
@@ -112,7 +112,8 @@ def _already_built(target: Target, environment: dict[str, str]) -> Program:
         # By its bare name, since LD_PRELOAD cannot hold a space.
         _put_first(environment, "LD_PRELOAD", ours.name)
         _put_first(environment, "LD_LIBRARY_PATH", str(ours.parent))
-    return Program(target, path, frozenset(elf.defined_names()), _for_runtime(path, environment))
+    own = frozenset(elf.defined_names() - library_functions(path))
+    return Program(target, path, own, _for_runtime(path, environment))
 
 
 def _for_runtime(program: Path, environment: dict[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from isotrace.arch.machine_code import lead_up
 from isotrace.binary.columns import Columns, Point
+from isotrace.binary.go import is_go_code
 from isotrace.binary.modules import Location
 from isotrace.binary.source_text import SourceFile
 from isotrace.binary.symbols import read_source, source_frames
@@ -58,6 +59,8 @@ class Statements:
             yield Position(named, point.column, name)
 
     def _points(self, location: Location, with_calls: bool = False) -> list[Point]:
+        if is_go_code(location):  # which has no columns
+            return []
         return self._columns(location.module).points(location.offset, with_calls)
 
     def _leaking_part(self, location: Location, point: Point, file: SourceFile) -> tuple[int, bool]:

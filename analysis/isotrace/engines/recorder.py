@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from isotrace.arch import architecture_of
-from isotrace.binary.go import holds_go, switches_goroutines
+from isotrace.binary.go import holds_go
 from isotrace.build.program import Program
 from isotrace.engines.channel import Launch
 from isotrace.engines.layout import RecorderFiles
@@ -44,7 +44,7 @@ class Recorder:
             options.randomness_is_secret,
         )
         if holds_go(program.path):
-            self.sites.expect_coroutines(switches_goroutines)
+            self.sites.expect_goroutines()
         self.sites.public_values.add_entries(options.declassify)
         self._options, self._numbers = options, count()
 

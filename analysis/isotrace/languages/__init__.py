@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 from typing import Protocol
 
-from isotrace.languages import rust
+from isotrace.languages import go, rust
 from isotrace.model.frame import Frame
 
 
@@ -28,7 +28,7 @@ class Language(Protocol):
         lack source lines."""
 
 
-LANGUAGES: tuple[Language, ...] = (rust,)
+LANGUAGES: tuple[Language, ...] = (rust, go)
 
 
 def is_library(file: str) -> bool:

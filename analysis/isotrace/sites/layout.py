@@ -41,6 +41,10 @@ class Flow(IntEnum):
     NEXT, JUMP, CALL, RETURN, REPEAT = range(5)
 
 
+class Coroutine(IntEnum):
+    NONE, PARK, CHOOSE, RESUME = range(4)
+
+
 class Storage(IntEnum):
     NONE, REGISTER, MEMORY, CONSTANT = range(4)
 
@@ -78,7 +82,7 @@ class Site(Structure):
         ("address", c_uint64),
         ("function", c_uint64),
         ("rule_at", c_uint32),
-        *byte_fields("is_own ends_run has_arguments resumes_coroutine"),
+        *byte_fields("is_own ends_run has_arguments coroutine_step"),
         *half_fields("run_event_words run_value_words"),
         *byte_fields("length flow event_probes value_probes event_words value_words"),
         *byte_fields("access_count timed_count frame_word"),

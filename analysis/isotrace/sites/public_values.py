@@ -8,6 +8,7 @@ from pathlib import Path
 from isotrace.binary.columns import UNREADABLE, Columns
 from isotrace.binary.elf import Symbol
 from isotrace.binary.functions import Function, demangled, functions_named
+from isotrace.binary.go import is_go_code
 from isotrace.binary.modules import Location, elf_file
 from isotrace.binary.signatures import Signature
 from isotrace.host.errors import UsageError
@@ -87,6 +88,11 @@ class PublicValues:
         entry, table = self._entries[number], self._table
         first = self._functions[function.location]
         with _naming(entry, function):
+            if is_go_code(function.location):
+                raise UsageError(
+                    "Go passes values in other registers than C: call isotrace.Declassify in "
+                    "the Go code, or accept the finding in a baseline"
+                )
             if merged := function.merged_names() or self._folded_names(function):
                 raise UsageError(
                     f"{first_few(merged, 3)} share its code, so their calls cannot be told apart; "

@@ -5,12 +5,13 @@ import mmap
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from isotrace.binary import go
 from isotrace.binary.generated import module_of
 from isotrace.binary.modules import AddressSpace, Location
 from isotrace.host.errors import Inconclusive
@@ -56,7 +57,6 @@ class Sites:
         self.known: list[KnownSite] = []
         self._lock = threading.Lock()
         self._run_starts: dict[int, list[bytes]] = {}  # with the first instruction of each run
-        self._resumes_coroutine: Callable[[Location], bool] = lambda _: False
         self._rules = _shared_memory(self.rules_path, layout.MAX_SITES * instructions.rule_size)
         self._rules.write(instructions.rule_header)
         mapped = _shared_memory(self.sites_path, ctypes.sizeof(layout.SiteTable))
@@ -82,9 +82,9 @@ class Sites:
             with self._lock:
                 self.public_values.keep_entries(count)
 
-    def expect_coroutines(self, resumes_one: Callable[[Location], bool]) -> None:
-        """Of a runtime that switches and moves stacks, given where a jump of its resumes one."""
-        self._table.has_coroutines, self._resumes_coroutine = True, resumes_one
+    def expect_goroutines(self) -> None:
+        """Their stacks are switched and moved."""
+        self._table.has_coroutines = True
 
     def record_whole_program(self, values: Path, answers: Path) -> None:
         """Names the pipes to the replay and back, which the driver would."""
@@ -179,7 +179,8 @@ class Sites:
         for position, ((decoded, site), location) in enumerate(zip(run, locations, strict=True), 1):
             site.address, site.ends_run = address, position == len(run)
             site.function, site.is_own = self.space.function_of(address, location)
-            site.resumes_coroutine = site.ends_run and self._resumes_coroutine(location)
+            if self._table.has_coroutines and (function := location.function()):
+                site.coroutine_step = _coroutine_step(function.name, decoded.code, site.flow)
             number, rule = len(self.known), decoded.rule
             symbol = location.function() if site.function == address else None
             if symbol:
@@ -202,6 +203,16 @@ class Sites:
         if fits and self.instructions.argument_probes:
             site.probes[site.value_probes : probes] = self.instructions.argument_probes
             site.value_probes, site.value_words, site.has_arguments = probes, words, True
+
+
+def _coroutine_step(function: str, instruction: bytes, flow: int) -> layout.Coroutine:
+    if go.parks_goroutine(function, instruction):
+        return layout.Coroutine.PARK
+    if go.chooses_goroutine(function, instruction):
+        return layout.Coroutine.CHOOSE
+    if go.resumes_goroutine(function) and flow == layout.Flow.JUMP:
+        return layout.Coroutine.RESUME
+    return layout.Coroutine.NONE
 
 
 def _up_to_store(run: _Run) -> _Run:
