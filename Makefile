@@ -36,11 +36,13 @@ lint: setup-tests
 	$(BIN)/lint-imports --no-logo
 	@mk/lint-c.sh
 	@mk/lint-rust.sh
+	@mk/lint-go.sh
 
 format: setup-tests
 	$(BIN)/ruff format .
 	@mk/lint-c.sh --fix
 	@mk/lint-rust.sh --fix
+	@mk/lint-go.sh --fix
 
 setup:
 	@PYTHON='$(PYTHON)' mk/setup.sh run

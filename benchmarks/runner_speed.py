@@ -1,4 +1,4 @@
-"""What `isotrace test` costs, as a ratio to plain Memcheck. Needs cargo and an idle machine.
+"""What `isotrace test` costs, as a ratio to plain Memcheck. Needs cargo, go and an idle machine.
 
 .venv/bin/python benchmarks/runner_speed.py
 """
@@ -27,10 +27,18 @@ def rust_test(package: str, folder: Path) -> list[str]:
     return [next(filter(None, programs))]
 
 
+def go_test(name: str, folder: Path) -> list[str]:
+    program = str(folder / "examples.test")
+    command = ["go", "test", "-c", "-ldflags=-s -w", "-o", program]  # as `go test` links it
+    subprocess.run(command, cwd=EXAMPLES / "go", check=True)
+    return [program, f"-test.run={name}"]
+
+
 # Each builds a test program in the folder, and gives its command line.
 TESTS: dict[str, Callable[[Path], list[str]]] = {
     "Rust, a tag comparison": partial(rust_test, "subtle"),
     "Rust, an Ed25519 public key": partial(rust_test, "dalek"),
+    "Go, a tag comparison": partial(go_test, "TestConstantTimeCompare"),
 }
 
 

@@ -33,7 +33,7 @@ def command(folder: Path, template: str, ci: str, install_from: str | None) -> N
     """Write a target, an isotrace.toml and a CI workflow.
 
     FOLDER defaults to the current one. A file that exists is never replaced. Beside a Cargo.toml,
-    the example is a Rust package.
+    the example is a Rust package, and beside a go.mod it is a Go test.
     """
     from isotrace.project.scaffold.install_source import checked_source, own_source
     from isotrace.project.scaffold.starter import plan_starter
@@ -47,5 +47,5 @@ def command(folder: Path, template: str, ci: str, install_from: str | None) -> N
     print_lines(f"kept   {folder / path}, which already exists" for path in starter.kept)
     name = f"./{folder}" if str(folder).startswith("-") else str(folder)
     enter = "" if folder.samefile(".") else f"cd {shlex.quote(name)} && "
-    for note in (*starter.notes, f"Next: {enter}isotrace check"):
+    for note in (*starter.notes, f"Next: {enter}{starter.go_command or 'isotrace check'}"):
         print_lines(["", *note.split("\n")])

@@ -32,8 +32,9 @@ def command(
 ) -> ExitStatus:
     """Run a test program, then check the secrets that its tests mark.
 
-    This is the runner to give cargo. A failing test makes the result inconclusive. A program that
-    marks no secret passes unchecked, unless --require-complete or --expect leak is given.
+    This is the runner to give cargo and `go test -exec`. A failing test makes the result
+    inconclusive. A program that marks no secret passes unchecked, unless --require-complete or
+    --expect leak is given.
     """
     from isotrace import languages
     from isotrace.commands._project import judging

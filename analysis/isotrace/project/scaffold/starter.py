@@ -9,6 +9,7 @@ from pathlib import Path
 from isotrace.build.target import MANIFEST
 from isotrace.host.errors import UsageError
 from isotrace.project.config.project import FILE_NAME
+from isotrace.project.scaffold.go import MODULE_FILE, go_files
 from isotrace.project.scaffold.rust import rust_files
 from isotrace.project.scaffold.targets import EXAMPLE, target_entry, target_files
 from isotrace.project.scaffold.workflows import VARIABLE, filled, workflow
@@ -25,12 +26,16 @@ class Starter:
     new: dict[Path, str] = field(default_factory=dict)  # in the order in which to write them
     kept: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    go_command: str = ""  # which then does the check
 
 
 def plan_starter(folder: Path, ci: str, source: str | None, template: str = EXAMPLE) -> Starter:
     """`ci` is github, gitlab or none; `source` is what its job installs isotrace from."""
     starter = Starter()
-    if os.path.lexists(folder / FILE_NAME):
+    is_go = (folder / MODULE_FILE).is_file() and not (folder / MANIFEST).is_file()
+    if template == EXAMPLE and is_go and not os.path.lexists(folder / FILE_NAME):
+        _add_go_test(starter, folder, ci)
+    elif os.path.lexists(folder / FILE_NAME):
         starter.kept.append(Path(FILE_NAME))
         if template != EXAMPLE:
             _add_unlisted_target(starter, folder, template)
@@ -58,6 +63,14 @@ def _add_package(starter: Starter, folder: Path, ci: str) -> None:
         )
     if ci == "gitlab":
         starter.notes.append("The job's image has no Rust: install it before the check.")
+
+
+def _add_go_test(starter: Starter, folder: Path, ci: str) -> None:
+    starter.go_command, files = go_files(folder)
+    starter.kept += [path for path in files if os.path.lexists(folder / path)]
+    starter.new |= {path: text for path, text in files.items() if path not in starter.kept}
+    if ci == "gitlab":
+        starter.notes.append("The job's image has no Go: install it before the check.")
 
 
 def _add_target(starter: Starter, folder: Path, template: str) -> Path:
@@ -95,7 +108,8 @@ def _add_workflow(starter: Starter, folder: Path, ci: str, source: str | None) -
     if os.path.lexists(folder / path):
         starter.kept.append(path)
         return
-    starter.new[path] = workflow(ci, source, absolute.relative_to(root) / FILE_NAME)
+    config = absolute.relative_to(root) / (MODULE_FILE if starter.go_command else FILE_NAME)
+    starter.new[path] = workflow(ci, source, config, starter.go_command)
     if path == _GITLAB_PART:
         part = absolute.relative_to(root) / path
         starter.notes.append(f"Add {part} to the `include` list of {root / _GITLAB_FILE}.")

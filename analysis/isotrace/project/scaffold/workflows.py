@@ -14,13 +14,16 @@ def filled(template: str, **texts: str) -> str:
     return re.sub(r"<< (\w+) >>", lambda blank: texts[blank[1]], content)
 
 
-def workflow(ci: str, source: str | None, config: PurePath) -> str:
-    """`ci` is github or gitlab, which each expand a syntax of their own."""
+def workflow(ci: str, source: str | None, config: PurePath, go_command: str = "") -> str:
+    """`ci` is github or gitlab, which each expand a syntax of their own. With a `go_command`,
+    `config` is the go.mod beside which to run it."""
     syntax, escaped = ("${{", "${{ '${{' }}") if ci == "github" else ("$", "$$")
     chosen, path = (_quoted(text.replace(syntax, escaped)) for text in (source or "", str(config)))
     if ci == "github" and not source:
         chosen = f"${{{{ vars.{VARIABLE} }}}}"
-    return filled(f"{ci}.yml", source=chosen, config=path)
+    folder, variable = ("go/", "MODULE_FILE") if go_command else ("", "TARGET_LIST")
+    check = filled(f"{folder}{ci}-check.yml", config=path, command=go_command).removesuffix("\n")
+    return filled(f"{ci}.yml", source=chosen, config=path, variable=variable, check=check)
 
 
 def _quoted(text: str) -> str:

@@ -5,7 +5,7 @@ isotrace:
     # What pip installs isotrace from. It is not on PyPI, so never give the bare name.
     # A CI/CD variable of this name in the project's settings takes precedence.
     ISOTRACE_SOURCE: << source >>
-    TARGET_LIST: << config >>
+    << variable >>: << config >>
   script:
     - |
       if [ -z "$ISOTRACE_SOURCE" ]; then
@@ -15,11 +15,4 @@ isotrace:
       python -m pip install -- "$ISOTRACE_SOURCE"
     - apt-get update
     - apt-get install --yes --no-install-recommends valgrind
-    # Build the libraries that your targets link here.
-    - isotrace check --config="$TARGET_LIST" --json isotrace.json --junit isotrace.xml
-  artifacts:
-    when: always
-    paths:
-      - isotrace.json
-    reports:
-      junit: isotrace.xml
+<< check >>

@@ -1,0 +1,3 @@
+    # Install Go here.
+    - cd -- "$(dirname -- "$MODULE_FILE")"
+    - << command >>

@@ -1,0 +1,25 @@
+// Constant-time tests. Check them with:
+//
+//	<< command >>
+package ct
+
+import (
+	"crypto/subtle"
+	"testing"
+
+	"<< package >>"
+)
+
+// Replace this with a call into your own code. To see a leak, return string(a) == string(b).
+func tagsEqual(a, b []byte) bool {
+	return subtle.ConstantTimeCompare(a, b) == 1
+}
+
+func TestComparingTags(t *testing.T) {
+	tag, guess := []byte{31: 7}, []byte{31: 1}
+	isotrace.Classify(tag)
+	// Until the result is declassified, the test's own branch would be a leak.
+	if isotrace.Declassified(tagsEqual(tag, guess)) {
+		t.Error("different tags are equal")
+	}
+}

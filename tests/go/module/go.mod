@@ -1,0 +1,7 @@
+module example.com/mine.v2
+
+go 1.21
+
+require isotrace v0.0.0
+
+replace isotrace => ../../../harness/go

@@ -1,0 +1,132 @@
+"""What `make test-go` adds: other ways to build and to run, and the examples."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from go.test_programs import assert_follows_the_runtime
+from go_modules import (
+    AS_GO_TEST_LINKS,
+    LEAKING,
+    MODULE,
+    QUICK,
+    assert_finds_both_leaks,
+    go,
+    line_of,
+    own_frames,
+    result_of,
+)
+from support import ROOT, check, isotrace, says, write_target
+
+RUNNER = shlex.join([sys.executable, "-m", "isotrace"])
+CALLS_GO = """void ADD(void *out, const void *in);
+void isotrace_run(const uint8_t *secret) {
+    uint64_t sum[4];
+    ADD(sum, secret);
+    isotrace_output(sum, sizeof sum);
+}"""
+
+
+def go_test(folder, runner, *words):
+    command = ["go", "test", "-count=1", "-v", "-exec", f"{RUNNER} {runner}", *words]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_without_preemption(tmp_path):
+    go("test", "-c", AS_GO_TEST_LINKS, "-o", tmp_path / "mine.test")
+    assert_follows_the_runtime(tmp_path, tmp_path / "mine.test", [], {"TestPreemption"})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        ["-buildmode=pie", AS_GO_TEST_LINKS],
+        ["-buildmode=pie", f"{AS_GO_TEST_LINKS} -linkmode=external"],
+        ["-buildmode=pie", f"{AS_GO_TEST_LINKS} -linkmode=external -extldflags=-fuse-ld=gold"],
+    ],
+)
+def test_lines_however_it_is_linked(tmp_path, options):
+    go("test", "-c", *options, "-o", tmp_path / "mine.test")
+    words = ("--program", "--", tmp_path / "mine.test", "-test.run=Growth|Secret")
+    assert_finds_both_leaks(result_of(tmp_path, "check", LEAKING, *QUICK, *words)[1])
+
+
+@pytest.mark.parametrize("runner", ["test {}", "check {} --program --"])
+def test_go_test_runs_it(runner):
+    clean = go_test(MODULE, runner.format(""), "-run=Maps", ".")
+    assert (clean.returncode, "CLEAN" in clean.stdout) == (0, True), clean.stdout + clean.stderr
+    leak = go_test(MODULE, runner.format(LEAKING), "-run=Maps", ".")
+    assert (leak.returncode, "address, confirmed" in leak.stdout) == (1, True)
+    assert "TestMaps" in leak.stdout.partition("confirmed")[2]
+
+
+def test_the_race_detector_is_refused():
+    done = go_test(MODULE, "test", "-race", "-run=Maps", ".")
+    assert (done.returncode, "ThreadSanitizer" in done.stdout) == (1, True), done.stdout
+
+
+def test_what_init_writes_passes_until_it_leaks(tmp_path):
+    go("mod", "init", "example.com/new", cwd=tmp_path)
+    assert isotrace("init", cwd=tmp_path).returncode == 0
+    go("vet", "./...", cwd=tmp_path)
+    assert "CLEAN  ct.test" in go_test(tmp_path, "test", "./ct").stdout
+    test = tmp_path / "ct/constant_time_test.go"
+    leaky = test.read_text().replace("return subtle", "return string(a) == string(b) && subtle")
+    test.write_text(leaky)
+    done = go_test(tmp_path, "test", "./ct")
+    assert (done.returncode, "ct.tagsEqual" in done.stdout) == (1, True)
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    path = tmp_path_factory.mktemp("archive") / "libcarry.a"
+    go("build", "-buildmode=c-archive", "-o", path, "./carry")
+    return path
+
+
+def test_an_archive_behind_a_c_target(tmp_path, archive):
+    target, libs = write_target(tmp_path, CALLS_GO, size=64), f"--libs={archive}"
+    assert check(tmp_path, target, libs, "--cflags=-DADD=AddByBits")["verdict"] == "clean"
+    (finding,) = check(tmp_path, target, libs, "--cflags=-DADD=AddByCases")["findings"]
+    assert (finding["kind"], finding["status"]) == ("branch", "confirmed")
+    frames = own_frames(finding)
+    assert frames[0] == ("main.AddByCases", line_of("// leak", "carry/carry.go"))
+    assert frames[-1] == ("isotrace_run", 6)
+
+
+def test_declassifying_in_a_go_function_is_refused(tmp_path, archive):
+    write_target(tmp_path, CALLS_GO, size=64)
+    (tmp_path / "isotrace.toml").write_text(f"""format = 1
+[[target]]
+file = "target.c"
+cflags = "-DADD=AddByCases"
+libs = "{archive}"
+[[target.declassify]]
+function = "runtime.cgocallbackg"
+value = "argument 1"
+reason = "To be refused"
+""")
+    done = isotrace("check", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "Go passes values in other registers" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("test", "insides"),
+    [
+        ("ConstantTimeCompare", []),
+        ("BigExp", ["nat.expNNMontgomery", "nat.montgomery"]),
+        ("X25519", ["(*x25519Curve).ecdh"]),
+        ("P256", ["NewPrivateKey[...]", "(*P256Point).bytes"]),
+    ],
+)
+def test_the_examples(tmp_path, test, insides):
+    go("test", "-c", AS_GO_TEST_LINKS, "-o", tmp_path / "e.test", cwd=ROOT / "examples/go")
+    _, result = result_of(tmp_path, "test", *QUICK, tmp_path / "e.test", f"-test.run={test}")
+    assert result["verdict"] == ("leak" if insides else "clean")
+    functions = [finding["stack"][0]["function"] for finding in result["findings"]]
+    assert all(says(functions, inside) for inside in insides), functions
+    assert all(finding["tests"] == [f"Test{test}"] for finding in result["findings"])
