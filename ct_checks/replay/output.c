@@ -46,7 +46,8 @@ void print_output(const struct machine *machine, struct marks *marks,
     print_flag("branched_unobserved", report->branched_in_setup || report->branched_unobserved);
     print_flag("kernel_holds_secret", secret->kernel.holds_secret);
     print_flag("kernel_obeyed_unobserved", secret->kernel.results_secret);
-    print_flag("hides_stack_offset", report->offsets_stack && !report->accesses_stack);
+    bool offsets_stack = report->offset_address && is_on_stack(report, report->offset_address);
+    print_flag("hides_stack_offset", offsets_stack && !report->accesses_stack);
     print_flag("classified_more", marks->classified_more);
     if (marks->kept_taint.out)
         printf("\"kept\": [%s],\n", text_close(&marks->kept_taint));

@@ -23,9 +23,9 @@ struct report {
     const struct site_table *table;
     const struct site *last_site; /* of the latest block */
     struct call_stack stack;
-    uint64_t highest_frame; /* of a call or a return, and so on the main stack */
-    bool offsets_stack;     /* the secret was added to an address there */
-    bool accesses_stack;    /* at a secret address */
+    uint64_t highest_frame;  /* of a call or a return, and so on the main stack */
+    uint64_t offset_address; /* the highest there to which the secret was added */
+    bool accesses_stack;     /* at a secret address */
     bool is_observed;
     bool has_branched;             /* on the secret, in any phase; taint does not follow a branch */
     bool branched_in_setup;        /* or in a constructor */
@@ -44,6 +44,13 @@ struct report {
 static inline bool is_on_stack(const struct report *report, uint64_t address)
 {
     return report->highest_frame && address - report->highest_frame + STACK_REACH < 2 * STACK_REACH;
+}
+
+/* Ask is_on_stack again at the end: until the main thread has run, another's stack stands in. */
+static inline void note_offset(struct report *report, uint64_t address)
+{
+    if (is_on_stack(report, address) && address > report->offset_address)
+        report->offset_address = address;
 }
 
 /* The secret has decided something that taint does not follow. */

@@ -86,7 +86,8 @@ INLINED void run_arithmetic(struct step *step, const struct micro_op *op, enum m
         /* Which of its bits are secret depends on the stack's alignment, and a mask may then leave
          * none for an access to show. */
         struct report *report = &step->machine->report;
-        report->offsets_stack |= is_on_stack(report, in.a.value) || is_on_stack(report, in.b.value);
+        note_offset(report, in.a.value);
+        note_offset(report, in.b.value);
         if (micro == MICRO_ADD)
             bound_sum(step, PLANE_SECRET, op, in, result, is_open);
     }

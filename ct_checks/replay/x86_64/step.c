@@ -169,7 +169,7 @@ static void note_if_stack_offset(const struct step *step)
         return;
     for (const struct operand *input = step->rule->inputs; input < step->rule->inputs + 2; input++)
         if (input->size == 8 && input->value_at != NO_VALUE)
-            report->offsets_stack |= is_on_stack(report, step->words[input->value_at / 8]);
+            note_offset(report, step->words[input->value_at / 8]);
 }
 
 void step_prepare(struct step *step)
