@@ -92,8 +92,14 @@ def test_a_finding_names_its_tests_and_the_users_line(package, program):
     assert f"mine::early_exit  (src/lib.rs:{line})" in done.stdout
     assert "test result: ok. 4 passed" in done.stdout
     assert "/rustc/" not in done.stdout
-    _, plain = result_of(package, "check", *QUICK, "--program", "--", program)
-    assert plain["findings"] == result["findings"]
+
+
+@needs_cargo
+def test_a_plain_check_names_the_test_whose_helper_marks_the_first_secret(package, program):
+    _, result = result_of(package, "check", *QUICK, "--program", "--", program, "through")
+    (finding,) = result["findings"]
+    assert {own_frame(finding)["line"]} == leaking_lines(TESTS)
+    assert finding["tests"] == ["leaky::through_a_helper"]
 
 
 @needs_cargo

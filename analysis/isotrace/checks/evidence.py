@@ -54,6 +54,7 @@ class SpotEvidence:
     executions: int = 0
     replay_observers: int = 0
     memcheck_reports: bool = False
+    memcheck_stacks: set[tuple[Location, ...]] = field(default_factory=set)  # of callers
     comparisons: dict[ComparedValues, bytes] = field(default_factory=dict)  # with the secret used
     differences: list[Difference] = field(default_factory=list)
     changes: list[Witness] = field(default_factory=list)  # that have another reference

@@ -90,6 +90,8 @@ def _findings(
     }
     shown = {spot: _best(sightings).evidence.telling_callers for spot, sightings in by_spot.items()}
     chains = [*shown.values(), *(one.callers or () for many in reached.values() for one in many)]
+    whole = {spot: _whole_stacks(target, spot, sightings) for spot, sightings in by_spot.items()}
+    chains += (chain for many in whole.values() for chain in many)
     statements = Statements()
     leaks = statements.positions((spot.location for spot in by_spot), are_calls=False)
     calls = statements.positions((call for chain in chains for call in chain), are_calls=True)
@@ -108,8 +110,21 @@ def _findings(
         finding = _finding(target, sightings, [position.frame for position in positions], options)
         finding.never_ran = unrun.get(spot, [])
         finding = contexts.added_to(finding, spot.location, reached[spot])
-        stacks = ([finding.frames[at] for at in context.stack] for context in finding.contexts)
+        stacks = [[finding.frames[at] for at in context.stack] for context in finding.contexts]
+        stacks += ([p.frame for call in chain for p in calls[call]] for chain in whole[spot])
         yield replace(finding, tests=languages.tests_in([finding.stack, *stacks]))
+
+
+def _whole_stacks(
+    target: Target, spot: Spot, sightings: list[_Sighting]
+) -> list[tuple[Location, ...]]:
+    """Memcheck's. In a program, ours may end where the first secret was marked, short of a test."""
+    return [
+        callers
+        for sighting in sightings
+        for callers in sighting.evidence.memcheck_stacks
+        if target.arguments is not None and spot.own_caller in (None, *callers)
+    ]
 
 
 def _best(sightings: list[_Sighting]) -> _Sighting:

@@ -71,6 +71,7 @@ class MemcheckMerge:
             known_here = [e for e in here if e.spot.kind in kinds]
             for spot_evidence in known_here:
                 spot_evidence.memcheck_reports = True
+                spot_evidence.memcheck_stacks.add(error.callers)
             if ruling is Ruling.COUNTS and not known_here:
                 news.append((error, kinds[0], decoded.code))
             if ruling is Ruling.DECLASSIFIED and not known_here:
