@@ -49,6 +49,12 @@ fn ordinary() {
 }
 
 #[test]
+#[should_panic]
+fn panics() {
+    assert!(!is_rejected(|_, _| false));
+}
+
+#[test]
 #[ignore]
 fn failing() {
     assert!(!is_rejected(early_exit));
@@ -77,7 +83,8 @@ def program(package):
 
 
 def result_of(folder, *words):
-    done = isotrace(words[0], "--json=result.json", *words[1:], cwd=folder)
+    backtraces = {"RUST_BACKTRACE": "1"}
+    done = isotrace(words[0], "--json=result.json", *words[1:], cwd=folder, env=backtraces)
     return done, json.loads((folder / "result.json").read_text())["results"][0]
 
 
@@ -85,13 +92,14 @@ def result_of(folder, *words):
 def test_a_finding_names_its_tests_and_the_users_line(package, program):
     done, result = result_of(package, "test", *QUICK, program)
     assert (done.returncode, result["target"], result["hints"]) == (1, "mine", [])
+    assert result["variants"][0]["instructions"] < 10**7  # no backtrace was recorded
     (line,) = leaking_lines(TESTS)
     (finding,) = result["findings"]
     assert own_frame(finding)["line"] == line
     assert finding["tests"] == ["leaky::by_itself", "leaky::through_a_helper"]
     assert f"mine::early_exit  (src/lib.rs:{line})" in done.stdout
-    assert "test result: ok. 4 passed" in done.stdout
-    assert "/rustc/" not in done.stdout
+    assert "test result: ok. 5 passed" in done.stdout
+    assert ("/rustc/" in done.stdout, "fn by_itself" in done.stdout) == (False, False)
 
 
 @needs_cargo

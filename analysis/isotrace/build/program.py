@@ -11,7 +11,7 @@ from elftools.common.exceptions import ELFError
 
 from isotrace.binary.elf import ElfFile
 from isotrace.binary.go import holds_go, library_functions
-from isotrace.binary.modules import AddressSpace
+from isotrace.binary.modules import AddressSpace, elf_file
 from isotrace.build import toolchain
 from isotrace.build.platforms import CHECKABLE, HOST
 from isotrace.build.sysroot import require_no_host_libraries
@@ -71,13 +71,11 @@ def build_program(
     for file in compiled.objects:
         with suppress(ELFError):  # -flto objects need not be ELF
             names |= ElfFile(file).defined_names()
-    variables = dict(environment)
     if target.is_package:
-        variables.setdefault("RUST_BACKTRACE", "0")  # or it would crowd out a panic's message
         _require_word_sizes(target, elf := ElfFile(path))
         crates = compiled.own_crates
         names |= {name for name in elf.defined_names() if any(crate in name for crate in crates)}
-    return Program(target, path.resolve(), frozenset(names), _for_runtime(path, variables))
+    return Program(target, path.resolve(), frozenset(names), _for_runtime(path, dict(environment)))
 
 
 def _require_word_sizes(target: Target, elf: ElfFile) -> None:
@@ -117,10 +115,13 @@ def _already_built(target: Target, environment: dict[str, str]) -> Program:
 
 
 def _for_runtime(program: Path, environment: dict[str, str]) -> dict[str, str]:
-    """Go's collector tests every word of a frame that a signal has preempted, secret or not, for
-    being a pointer. So goroutines are preempted only at calls, unless the user says otherwise."""
+    # Go's collector tests every word of a frame that a signal has preempted, secret or not, for
+    # being a pointer. So goroutines are preempted only at calls, unless the user says otherwise.
     if holds_go(program.resolve()):
         _put_first(environment, "GODEBUG", "asyncpreemptoff=1", ",")
+    # A backtrace takes hundreds of millions of instructions, and crowds out the panic's message.
+    if any(name.startswith("rustc ") for name in elf_file(program.resolve()).compilers):
+        environment.setdefault("RUST_BACKTRACE", "0")
     return environment
 
 

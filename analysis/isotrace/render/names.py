@@ -54,9 +54,12 @@ def library_text(stack: Sequence[Frame]) -> str:
 def own_callers(stack: Sequence[Frame]) -> list[Frame]:
     """Of the shown frame, without a library's and without the way to a test."""
     callers = stack[shown_depth(stack) + 1 :]
-    if any(frame.is_library for frame in callers) and any(frame.is_own_line for frame in stack):
-        return [frame for frame in callers if frame.is_own_line]
-    return list(callers)
+    own = [frame for frame in stack[shown_depth(stack) :] if frame.is_own_line]
+    if not (own and any(frame.is_library for frame in callers)):
+        return list(callers)
+    is_wrapped = len(own) > 1 and own[-1].function.startswith(f"{own[-2].function}::")
+    wrapper = own[-1] if is_wrapped else None  # the closure that a test is started through
+    return [frame for frame in callers if frame.is_own_line and frame is not wrapper]
 
 
 def callers_text(frames: Sequence[Frame]) -> Iterator[str]:
