@@ -126,7 +126,8 @@ class GoTable:
 
     def _has_sound_call(self, number: int, data: int) -> bool:
         name, caller = self._inlined_call(self._record(number), data, 0)
-        is_name = 0 < name < self._units - self._names and not self._image[self._names + name - 1]
+        at = self._names + name
+        is_name = at < self._units and not (name and self._image[at - 1])
         return is_name and caller < self.functions[number].size
 
     def _value(self, table: int, offset: int) -> int:
