@@ -39,6 +39,7 @@ TESTS: dict[str, Callable[[Path], list[str]]] = {
     "Rust, a tag comparison": partial(rust_test, "subtle"),
     "Rust, an Ed25519 public key": partial(rust_test, "dalek"),
     "Go, a tag comparison": partial(go_test, "TestConstantTimeCompare"),
+    "Go, HMAC-SHA-256 of 32 KiB": partial(go_test, "TestHMAC"),
 }
 
 

@@ -57,7 +57,7 @@ if [ "$purpose" = test ]; then
     want musl-tools has_command musl-gcc
     want libclang-rt-14-dev has_msan
     want debuginfod has_command debuginfod-find
-    has_actionlint || want golang-go has_command go
+    want golang-go has_command go
     for program in clang-14 clang-16 clang-19 chromium pkg-config openssl; do
         want "$program" has_command "$program"
     done
@@ -120,6 +120,12 @@ has_rust_linters() { cargo clippy --version >/dev/null 2>&1 && cargo fmt --versi
 if [ "$purpose" = test ] && ! has_rust_linters; then
     has_command rustup && rustup component add clippy rustfmt ||
         echo "setup: the tests and linters of Rust need cargo, clippy and rustfmt: install rustup" >&2
+fi
+
+# Debian 12's Go is too old for these.
+has_recent_go() { go list -f '{{context.ReleaseTags}}' runtime 2>/dev/null | grep -q 'go1\.21'; }
+if [ "$purpose" = test ] && ! has_recent_go; then
+    echo "setup: the tests and linters of Go need Go 1.21 or later" >&2
 fi
 
 # Debian has no actionlint. This version still builds with Debian 12's Go.

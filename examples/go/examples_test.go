@@ -6,6 +6,8 @@ package examples
 import (
 	"bytes"
 	"crypto/ecdh"
+	"crypto/hmac"
+	"crypto/sha256"
 	"crypto/subtle"
 	"math/big"
 	"testing"
@@ -21,6 +23,12 @@ func TestConstantTimeCompare(t *testing.T) {
 	}
 }
 
+func TestHMAC(t *testing.T) {
+	mac := hmac.New(sha256.New, secretKey())
+	mac.Write(make([]byte, 1<<15))
+	isotrace.Keep(mac.Sum(nil))
+}
+
 // Leaks, as its documentation says.
 func TestBigExp(t *testing.T) {
 	modulus := new(big.Int).SetBytes(bytes.Repeat([]byte{0xe7}, 32))
@@ -30,15 +38,15 @@ func TestBigExp(t *testing.T) {
 }
 
 // Branches on whether the shared secret is zero, which it then reports as an error.
-func TestX25519(t *testing.T) { exchange(t, ecdh.X25519(), secretScalar()) }
+func TestX25519(t *testing.T) { exchange(t, ecdh.X25519(), secretKey()) }
 
 // Branches on whether the scalar is in range, and on whether a product is the point at infinity.
-func TestP256(t *testing.T) { exchange(t, ecdh.P256(), secretScalar()) }
+func TestP256(t *testing.T) { exchange(t, ecdh.P256(), secretKey()) }
 
-func secretScalar() []byte {
-	scalar := bytes.Repeat([]byte{0x5a}, 32)
-	isotrace.Classify(scalar)
-	return scalar
+func secretKey() []byte {
+	key := bytes.Repeat([]byte{0x5a}, 32)
+	isotrace.Classify(key)
+	return key
 }
 
 func exchange(t *testing.T, curve ecdh.Curve, scalar []byte) {

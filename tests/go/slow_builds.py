@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from go.test_programs import assert_follows_the_runtime
+from go.test_programs import PREEMPTING, assert_follows_the_runtime
 from go_modules import (
     AS_GO_TEST_LINKS,
     LEAKING,
@@ -21,6 +21,7 @@ from go_modules import (
 from support import ROOT, check, isotrace, says, write_target
 
 RUNNER = shlex.join([sys.executable, "-m", "isotrace"])
+WITH_LLD = "'-fuse-ld=lld -B/usr/lib/llvm-19/bin'"  # which leaves pointers to the dynamic linker
 CALLS_GO = """void ADD(void *out, const void *in);
 void isotrace_run(const uint8_t *secret) {
     uint64_t sum[4];
@@ -45,7 +46,7 @@ def test_without_preemption(tmp_path):
         [],
         ["-buildmode=pie", AS_GO_TEST_LINKS],
         ["-buildmode=pie", f"{AS_GO_TEST_LINKS} -linkmode=external"],
-        ["-buildmode=pie", f"{AS_GO_TEST_LINKS} -linkmode=external -extldflags=-fuse-ld=gold"],
+        ["-buildmode=pie", f"{AS_GO_TEST_LINKS} -linkmode=external -extldflags {WITH_LLD}"],
     ],
 )
 def test_lines_however_it_is_linked(tmp_path, options):
@@ -63,6 +64,27 @@ def test_go_test_runs_it(runner):
     assert "TestMaps" in leak.stdout.partition("confirmed")[2]
 
 
+def test_a_baseline_accepts_a_finding_for_its_tests(tmp_path):
+    result, baseline = tmp_path / "result.json", tmp_path / "baseline.toml"
+    runner, tests = shlex.join(["test", LEAKING, *QUICK]), "-run=Maps|Secret"
+    assert go_test(MODULE, f"{runner} --json={result}", tests, ".").returncode == 1
+    isotrace("baseline", result, f"--out={baseline}", "--reason=Planted", cwd=MODULE)
+    accepted = go_test(MODULE, f"{runner} --baseline={baseline}", tests, ".")
+    assert (accepted.returncode, "LEAK, accepted" in accepted.stdout) == (0, True), accepted.stdout
+    new = go_test(MODULE, f"{runner} --baseline={baseline}", f"{tests}|Append", ".")
+    assert (new.returncode, "TestAppend" in new.stdout.partition("LEAK")[2]) == (1, True)
+
+
+def test_the_collector_reads_a_frame_that_a_signal_has_preempted(tmp_path):
+    """Which is why such preemption is off unless the user asks for it."""
+    go("test", "-c", "-tags=collecting", "-o", tmp_path / "mine.test")
+    words = (*QUICK, PREEMPTING, tmp_path / "mine.test", "-test.run=CollectingMeanwhile")
+    findings = result_of(tmp_path, "test", *words)[1]["findings"]
+    stacks = [[frame["function"] for frame in finding["stack"]] for finding in findings]
+    assert stacks
+    assert all("runtime.scanConservative" in stack for stack in stacks)
+
+
 def test_the_race_detector_is_refused():
     done = go_test(MODULE, "test", "-race", "-run=Maps", ".")
     assert (done.returncode, "ThreadSanitizer" in done.stdout) == (1, True), done.stdout
@@ -74,7 +96,7 @@ def test_what_init_writes_passes_until_it_leaks(tmp_path):
     go("vet", "./...", cwd=tmp_path)
     assert "CLEAN  ct.test" in go_test(tmp_path, "test", "./ct").stdout
     test = tmp_path / "ct/constant_time_test.go"
-    leaky = test.read_text().replace("return subtle", "return string(a) == string(b) && subtle")
+    leaky = test.read_text().replace("return difference == 0", "return string(a) == string(b)")
     test.write_text(leaky)
     done = go_test(tmp_path, "test", "./ct")
     assert (done.returncode, "ct.tagsEqual" in done.stdout) == (1, True)
@@ -118,6 +140,7 @@ reason = "To be refused"
     ("test", "insides"),
     [
         ("ConstantTimeCompare", []),
+        ("HMAC", []),
         ("BigExp", ["nat.expNNMontgomery", "nat.montgomery"]),
         ("X25519", ["(*x25519Curve).ecdh"]),
         ("P256", ["NewPrivateKey[...]", "(*P256Point).bytes"]),

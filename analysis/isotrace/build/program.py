@@ -96,7 +96,7 @@ def driver_objects(compiled: toolchain.CompiledTarget, name: str, main: str) -> 
 def _already_built(target: Target, environment: dict[str, str]) -> Program:
     path = target.source.resolve()
     try:
-        elf = ElfFile(path)
+        elf = elf_file(path)
     except ELFError as error:
         raise UsageError(f"{target.source} is a damaged ELF file: {error}") from error
     if not elf.architecture:

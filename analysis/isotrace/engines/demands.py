@@ -3,8 +3,7 @@
 from collections.abc import Container
 from pathlib import Path
 
-from isotrace.binary.elf import ElfFile
-from isotrace.binary.go import holds_go
+from isotrace.binary.modules import elf_file
 from isotrace.host.errors import Inconclusive
 
 _SANITIZERS = {
@@ -19,8 +18,8 @@ def require_runnable(
     program: Path, engine: str, working_sanitizers: Container[str] = (), has_threads: bool = False
 ) -> None:
     """Names what the engine, which has this title, would crash or hang on."""
-    elf = ElfFile(program)
-    if holds_go(program) and not has_threads:
+    elf = elf_file(program)
+    if elf.holds_go and not has_threads:
         raise Inconclusive(
             f"the program holds Go code, whose runtime starts threads, and {engine} does not "
             "follow threads: Go is checked on x86-64 under Valgrind"

@@ -4,7 +4,6 @@
 package ct
 
 import (
-	"crypto/subtle"
 	"testing"
 
 	"<< package >>"
@@ -12,7 +11,11 @@ import (
 
 // Replace this with a call into your own code. To see a leak, return string(a) == string(b).
 func tagsEqual(a, b []byte) bool {
-	return subtle.ConstantTimeCompare(a, b) == 1
+	var difference byte
+	for i := range a {
+		difference |= a[i] ^ b[i]
+	}
+	return difference == 0
 }
 
 func TestComparingTags(t *testing.T) {
