@@ -78,8 +78,10 @@ void recorder_enter_handler(uint64_t frame, uint64_t size)
     recorder_mark(MARKER_HANDLER, frame, size, 0);
 }
 
-void recorder_leave_handler(uint64_t frame)
+void recorder_leave_handler(uint64_t frame, bool is_restored)
 {
+    if (!is_restored && recorder_has_secrets && !run_has_ended)
+        recorder_refuse("signal-frame", 0);
     recorder_mark(MARKER_HANDLER_RETURN, frame, 0, 0);
 }
 

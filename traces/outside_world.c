@@ -1,7 +1,10 @@
 /* Everything that reaches the target from outside: randomness, the time and the process id.
  * Each is replaced by a fixed sequence, so that equal secrets give equal traces. */
+#define _GNU_SOURCE
 #include "recorder_internal.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 /* Above the kernel's largest pid, so that a signal sent to it can reach no other process. */
@@ -14,7 +17,8 @@
 #define RANDOM_NONBLOCK   1
 
 static uint64_t drawn;
-static uint64_t random_counter, random_offset, clock_readings, time_waited;
+static uint64_t random_counter, random_offset, clock_readings, time_passed;
+static uint64_t reading_time = NANOSECONDS_APART;
 static uint64_t heap_key;
 
 /* The dynamic linker reads the clock in every program. */
@@ -62,6 +66,7 @@ uint64_t recorder_random(void)
 uint64_t recorder_ticks(void)
 {
     note_drawn(DRAWN_TIME);
+    time_passed += reading_time;
     return (recorder.table->seed % 1000 * 1000003 + ++clock_readings) * TICKS_APART;
 }
 
@@ -94,13 +99,18 @@ static void replay_heap_key(uint64_t address)
 uint64_t outside_world_now(void)
 {
     uint64_t start = (REPLAYED_EPOCH + recorder.table->seed % 1000) * 1000000000;
-    return start + recorder.table->seed % 999983 + clock_readings * NANOSECONDS_APART + time_waited;
+    return start + recorder.table->seed % 999983 + time_passed;
 }
 
 void outside_world_wait_until(uint64_t time)
 {
     if (time > outside_world_now())
-        time_waited += time - outside_world_now();
+        time_passed += time - outside_world_now();
+}
+
+void outside_world_set_reading_time(uint64_t nanoseconds)
+{
+    reading_time = nanoseconds;
 }
 
 /* Writes the seconds and, if `unit` is not 0, their fraction. Returns the seconds. */
@@ -108,6 +118,7 @@ static int64_t replay_time(uint64_t address, uint64_t nanoseconds_per_unit)
 {
     note_drawn(DRAWN_TIME);
     clock_readings++;
+    time_passed += reading_time;
     uint64_t nanoseconds = outside_world_now(), seconds = nanoseconds / 1000000000;
     if (address) {
         uint64_t fraction =
@@ -118,7 +129,7 @@ static int64_t replay_time(uint64_t address, uint64_t nanoseconds_per_unit)
     return (int64_t)seconds;
 }
 
-static uint64_t replayed_pid(void)
+uint64_t outside_world_pid(void)
 {
     return REPLAYED_PID + recorder.table->seed % 1000;
 }
@@ -130,18 +141,40 @@ bool outside_world_is_random_device(uint64_t file)
            (status.st_rdev == DEVICE_RANDOM || status.st_rdev == DEVICE_URANDOM);
 }
 
+void outside_world_describe_signal(void *information, int signal, bool is_for_thread)
+{
+    siginfo_t *described = information;
+    *described = (siginfo_t){.si_signo = signal, .si_code = is_for_thread ? SI_TKILL : SI_USER};
+    described->si_pid = (pid_t)outside_world_pid();
+    described->si_uid = (uid_t)OWN_SYSCALL(SYS_getuid, 0);
+}
+
+int64_t outside_world_raise(const void *information)
+{
+    return OWN_SYSCALL(SYS_rt_tgsigqueueinfo, OWN_SYSCALL(SYS_getpid, 0),
+                       OWN_SYSCALL(SYS_gettid, 0), ((const siginfo_t *)information)->si_signo,
+                       (uintptr_t)information);
+}
+
 /* abort() and raise() send to the pid that we made up. */
 static int64_t signal_self(uint64_t number, const uint64_t arguments[6])
 {
-    return OWN_SYSCALL(SYS_kill, OWN_SYSCALL(SYS_getpid, 0), arguments[number == SYS_kill ? 1 : 2]);
+    siginfo_t information;
+    outside_world_describe_signal(&information, (int)arguments[number == SYS_tgkill ? 2 : 1],
+                                  number != SYS_kill);
+    return outside_world_raise(&information);
 }
 
 bool outside_world_answers(uint64_t number, const uint64_t arguments[6], int64_t *result)
 {
-    if ((number == SYS_kill || number == SYS_tgkill) && arguments[0] == replayed_pid()) {
+    bool sends_signal = number == SYS_kill || number == SYS_tkill || number == SYS_tgkill;
+    if (sends_signal && arguments[0] == outside_world_pid()) {
         *result = signal_self(number, arguments);
         return true;
     }
+    /* The clock of a process or a thread is named after its id. */
+    if (number == SYS_clock_gettime && (int32_t)arguments[0] < 0 && *result == -EINVAL)
+        *result = 0;
     if (*result < 0)
         return false;
     switch (number) {
@@ -162,7 +195,7 @@ bool outside_world_answers(uint64_t number, const uint64_t arguments[6], int64_t
         return true;
     case SYS_getpid:
         note_drawn(DRAWN_PID);
-        *result = (int64_t)replayed_pid();
+        *result = (int64_t)outside_world_pid();
         return true;
     default:
         return false;

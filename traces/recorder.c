@@ -128,12 +128,20 @@ bool recorder_holds(const struct site *site)
     return holds;
 }
 
+static bool holds_run(const struct site *site)
+{
+    while (recorder_holds(site))
+        if (site++->ends_run)
+            return true;
+    return false;
+}
+
 static inline const struct site *known_run(uint64_t address, bool must_be_held)
 {
     const volatile uint32_t *index = recorder.table->index;
     for (uint32_t slot = first_index_slot(address); index[slot]; slot = (slot + 1) % INDEX_SLOTS) {
         const struct site *site = &recorder.table->sites[index[slot] - 1];
-        if (site->address == address && (!must_be_held || recorder_holds(site)))
+        if (site->address == address && (!must_be_held || holds_run(site)))
             return site;
     }
     return NULL;

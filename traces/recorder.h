@@ -33,7 +33,7 @@ void recorder_start(int channel, const char *table_path, void *place);
 /* The run of sites that starts at `address`. Ends the process if there can be none. */
 const struct site *recorder_run_at(uint64_t address);
 
-/* The same for code that may change: one whose first instruction is what memory holds now. */
+/* The same for code that may change: the one that memory holds now. */
 const struct site *recorder_run_held_at(uint64_t address);
 
 /* Whether memory holds the instruction that `site` was decoded from. */
@@ -54,9 +54,10 @@ int64_t recorder_after_syscall(uint64_t number, const uint64_t arguments[6], int
 /* Call before a signal handler of the target's runs. */
 void recorder_before_handler(int signal);
 
-/* For an engine that follows handlers: once the frame is placed, and when it is given back. */
+/* For an engine that follows handlers: once the frame is placed, and when it is given back.
+ * `is_restored` is false if the handler has changed more of it than the engine restores. */
 void recorder_enter_handler(uint64_t frame, uint64_t size);
-void recorder_leave_handler(uint64_t frame);
+void recorder_leave_handler(uint64_t frame, bool is_restored);
 
 /* Whether the bytes there can change without a store to them. */
 bool recorder_is_window(uint64_t address);

@@ -57,6 +57,16 @@ bool outside_world_answers(uint64_t number, const uint64_t arguments[6], int64_t
 uint64_t outside_world_now(void);
 void outside_world_wait_until(uint64_t time);
 
+/* How much each reading of the time or of the cycle count advances it. */
+void outside_world_set_reading_time(uint64_t nanoseconds);
+
+uint64_t outside_world_pid(void);
+
+/* `information` is a siginfo_t: of a signal from the target to itself, and one for the kernel to
+ * hold for this thread. */
+void outside_world_describe_signal(void *information, int signal, bool is_for_thread);
+int64_t outside_world_raise(const void *information);
+
 bool outside_world_is_random_device(uint64_t file);
 void outside_world_replay_randomness(uint64_t address, uint64_t size);
 

@@ -113,6 +113,16 @@ static void advance_to(struct run *run, uint64_t from, uint64_t position)
         enter_block(run);
 }
 
+/* Of two blocks at one address: the first instruction that is another in the second, if any. */
+static const struct site *changed_site(const struct record *a, const struct record *b)
+{
+    for (uint32_t n = 0; a->sites != b->sites && n < a->count && n < b->count; n++)
+        if (a->sites[n].address == b->sites[n].address &&
+            memcmp(a->sites[n].code, b->sites[n].code, a->sites[n].length) != 0)
+            return &a->sites[n];
+    return NULL;
+}
+
 static void compare_runs(void)
 {
     for (;;) {
@@ -125,6 +135,14 @@ static void compare_runs(void)
         have_parted |= position > agreement.in_control;
         in_lockstep &= first.declassified == second.declassified && !have_parted &&
                        position <= agreement.in_declassified;
+        const struct site *changed = changed_site(&first.block, &second.block);
+        if (changed) {
+            enter_block(&first);
+            enter_block(&second);
+            note(changed, LEAK_BRANCH, OBSERVER_COUNT);
+            have_parted = true;
+            continue;
+        }
         if (first.block.sites != second.block.sites || first.block.count != second.block.count) {
             if (previous)
                 note(previous, LEAK_BRANCH, OBSERVER_COUNT);

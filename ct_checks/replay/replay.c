@@ -42,11 +42,13 @@ static void check_code(struct machine *machine, const struct record *block)
     if (!shadow_page(widest, start, false) && !shadow_page(widest, end - 1, false))
         return;
     for (const struct site *site = block->sites; site <= last; site++) {
-        bool is_secret =
-            shadow_any(&machine->planes[PLANE_SECRET].shadow, site->address, site->length);
-        if (is_secret || shadow_any(widest, site->address, site->length))
-            report_leak(&machine->report, PLANE_SECRET, site,
-                        is_secret ? LEAK_BRANCH : LEAK_UNBOUNDED, OBSERVER_COUNT);
+        struct report *report = &machine->report;
+        if (shadow_any(&machine->planes[PLANE_SECRET].shadow, site->address, site->length)) {
+            report_leak(report, PLANE_SECRET, site, LEAK_BRANCH, OBSERVER_COUNT);
+        } else if (shadow_any(widest, site->address, site->length)) {
+            report_leak(report, PLANE_SECRET, site, LEAK_STEERED, OBSERVER_COUNT);
+            report_leak(report, PLANE_SECRET, site, LEAK_UNBOUNDED, OBSERVER_COUNT);
+        }
     }
     if (machine->origins)
         note_unknown_origins(machine);

@@ -65,3 +65,18 @@ void isotrace_setup(void) {{ {made}; emit(f, IDLE); }}
 void isotrace_run(const uint8_t *secret) {{ TOUCH(); f(0); }}"""
     result = checked(body, "--tracer=emulator")
     assert (result["verdict"], says(result["problems"], "generated")) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("is_declassified", [False, True])
+def test_an_immediate_is_a_finding_where_it_runs_unless_it_is_public(checked, is_declassified):
+    body = rf"""{EMITTING}void isotrace_run(const uint8_t *secret) {{ uint8_t byte = secret[0];
+    if ({int(is_declassified)}) isotrace_declassify(&byte, 1);
+    volatile uint8_t *f = page(7, MAP_PRIVATE | MAP_ANONYMOUS, -1); emit(f, "\x90\xb0\x01\xc3"); f[2] = byte;
+    ((code *)f)(0);
+}}"""
+    result = checked(body, "--secrets=2")
+    places = {finding["stack"][0]["location"] for finding in result["findings"]}
+    assert (result["problems"], places) == (
+        [],
+        set() if is_declassified else {"generated-code+0x1"},
+    )

@@ -81,3 +81,48 @@ def test_a_handler_that_is_not_followed_is_inconclusive(checked, cause, tracer, 
 void isotrace_run(const uint8_t *secret) {{ TOUCH(); on(SIGSEGV, leave); if (!sigsetjmp(back, 1)) {cause}; }}"""
     result = checked(body, f"--tracer={tracer}")
     assert (result["verdict"], says(result["problems"], problem)) == ("inconclusive", True)
+
+
+# A leak behind any of these would be missed if the recorder answered otherwise than Linux.
+AS_ON_LINUX = r"""#include <errno.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <sys/socket.h>
+#define SO(fact) if (!(fact)) { write(2, #fact, sizeof #fact - 1); abort(); }
+static pthread_t first; static sem_t posted; static volatile int handled_by, code, sender; static int ends[2];
+HANDLER(note) { ticks++; handled_by = gettid(), code = information->si_code, sender = information->si_pid; }
+static void *nudge(void *signal) { usleep(20000); pthread_kill(first, (long)signal); usleep(20000); sem_post(&posted); return 0; }
+static void *spin(void *p) { kill(getpid(), SIGUSR1); while (!ticks); return p; }
+static void *work(void *p) { for (int i = 0; i < 3000; i++) __builtin_ia32_pause(); sem_post(&posted); return p; }
+static void *doze(void *p) { usleep(100); ticks = 1; sleep(100); return p; }
+#define WITH(job, given, facts) do { pthread_t t; ticks = 0; sem_init(&posted, 0, 0); pthread_create(&t, 0, job, (void *)given); facts; pthread_join(t, 0); } while (0)
+void isotrace_run(const uint8_t *secret) { TOUCH(); first = pthread_self(); sigset_t one, none; struct timespec late; int got; char byte;
+    sigemptyset(&none); one = none; sigaddset(&one, SIGRTMIN); socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    on(SIGUSR1, note); on(SIGRTMIN, note); signal(SIGHUP, SIG_IGN); flags = SA_RESTART; on(SIGUSR2, note);
+    raise(SIGUSR1); SO(sender == getpid() && code == SI_TKILL && handled_by == getpid())
+    WITH(nudge, SIGUSR2, SO(sem_wait(&posted) == 0 && ticks == 1));
+    WITH(nudge, SIGUSR1, SO(read(ends[0], &byte, 1) < 0 && errno == EINTR));
+    WITH(nudge, SIGHUP, SO(usleep(60000) == 0));
+    WITH(spin, 0, while (!ticks) usleep(1000); SO(handled_by == getpid() && code == SI_USER));
+    clock_gettime(CLOCK_REALTIME, &late); late.tv_sec += 2; WITH(work, 0, SO(sem_timedwait(&posted, &late) == 0));
+    WITH(doze, 0, while (!ticks) sched_yield(); pthread_cancel(t));
+    sigprocmask(SIG_BLOCK, &one, 0);
+    WITH(nudge, (long)SIGRTMIN, SO(ppoll(0, 0, 0, &none) < 0 && ticks == 1));
+    WITH(nudge, (long)SIGRTMIN, SO(!sigwait(&one, &got) && got == SIGRTMIN && !ticks));
+    raise(SIGRTMIN); raise(SIGRTMIN); sigpending(&none); SO(sigismember(&none, SIGRTMIN))
+    sigprocmask(SIG_UNBLOCK, &one, 0); SO(ticks == 2)
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 2000}, sizeof(struct timeval));
+    SO(read(ends[0], &byte, 1) < 0 && errno == EAGAIN)
+}"""
+
+
+def test_signals_and_timeouts_behave_as_on_linux(checked):
+    result = checked(HANDLERS + AS_ON_LINUX, "--libs=-pthread", "--checks=trace", "--secrets=2")
+    assert (result["verdict"], result["problems"]) == ("clean", [])
+
+
+def test_a_handler_that_writes_a_saved_vector_is_inconclusive(checked):
+    body = f"""{HANDLERS}HANDLER(write_saved) {{ ((ucontext_t *)context)->uc_mcontext.fpregs->_xmm[5].element[0] = key; }}
+void isotrace_run(const uint8_t *secret) {{ key = secret[0]; on(SIGUSR1, write_saved); raise(SIGUSR1); }}"""
+    result = checked(body)
+    assert (result["verdict"], says(result["problems"], "its context")) == ("inconclusive", True)

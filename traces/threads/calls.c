@@ -1,19 +1,16 @@
 /* The system calls that start, block, wake and end threads, as Linux answers them. */
 #define _GNU_SOURCE
-#include "schedule.h"
+#include "signals.h"
 #include "traces/recorder_internal.h"
 #include "traces/system_calls.h"
+#include "waits.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
-#include <sys/socket.h>
-#include <time.h>
 
 /* Above the kernel's largest id and the process id that outside_world.c makes up. */
 #define FIRST_THREAD_ID 0x510000
-#define SECOND          1000000000ULL
 #define LAST_SIGNAL     64
 
 #define SHARED_BY_THREADS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
@@ -23,12 +20,20 @@
 
 static int32_t id_of(const struct thread *thread)
 {
-    return FIRST_THREAD_ID + (int32_t)(thread - threads);
+    return (int32_t)(thread == threads ? outside_world_pid()
+                                       : FIRST_THREAD_ID + (uint64_t)(thread - threads));
+}
+
+/* The first thread may still go by a real id, even one from before the driver's fork. */
+static struct thread *thread_with(uint64_t id)
+{
+    uint32_t number = (uint32_t)id - FIRST_THREAD_ID;
+    return &threads[number < MAX_THREADS ? number : 0];
 }
 
 static bool is_made_up(uint64_t id)
 {
-    return (uint32_t)id - FIRST_THREAD_ID < MAX_THREADS;
+    return (int32_t)id == id_of(thread_with(id));
 }
 
 static void write_id(uint64_t address, int32_t id)
@@ -88,21 +93,6 @@ static void end_thread(void)
     }
 }
 
-/* Every clock shows the same time. */
-static uint64_t deadline_at(uint64_t timespec, bool is_absolute)
-{
-    uint64_t time[2] = {0};
-    if (!timespec || !engine_read(time, timespec, sizeof time) || time[0] >= UINT32_MAX)
-        return NO_DEADLINE;
-    return time[0] * SECOND + time[1] + (is_absolute ? 0 : outside_world_now());
-}
-
-static uint64_t deadline_after(uint64_t milliseconds)
-{
-    return (int32_t)milliseconds < 0 ? NO_DEADLINE
-                                     : outside_world_now() + (uint32_t)milliseconds * 1000000ULL;
-}
-
 static int64_t use_futex(const uint64_t arguments[6])
 {
     unsigned command = (uint32_t)arguments[1] & FUTEX_CMD_MASK;
@@ -122,85 +112,36 @@ static int64_t use_futex(const uint64_t arguments[6])
         return -EAGAIN;
     schedule_wait((struct wait){.deadline = deadline_at(arguments[3], has_bits),
                                 .late_result = -ETIMEDOUT,
+                                .restarts = !arguments[3],
                                 .futex = arguments[0],
                                 .futex_bits = bits});
     return 0;
 }
 
-/* The first thread may still go by an id from before the driver's fork. */
-static int64_t send_signal(uint64_t id, uint32_t signal)
+static int64_t send_signal(const struct thread *to, uint32_t signal)
 {
-    struct thread *thread = &threads[is_made_up(id) ? (uint32_t)id - FIRST_THREAD_ID : 0];
     if (signal > LAST_SIGNAL)
         return -EINVAL;
-    if (thread->state == THREAD_UNUSED)
+    if (to && to->state == THREAD_UNUSED)
         return -ESRCH;
-    thread->pending_signals |= signal ? 1ULL << (signal - 1) : 0;
+    if (signal)
+        signals_send(to, (int)signal);
     return 0;
 }
 
-static struct wait file_wait(uint64_t file, short events, bool may_block)
+static int64_t tell_pending_signals(uint64_t address)
 {
-    int64_t flags = OWN_SYSCALL(SYS_fcntl, file, F_GETFL);
-    bool blocks = may_block && flags >= 0 && !(flags & O_NONBLOCK);
-    return (struct wait){
-        .deadline = blocks ? NO_DEADLINE : 0, .file = {(int)file, events, 0}, .restarts = true};
+    signals_collect();
+    uint64_t pending = signals_pending(running);
+    return engine_write(address, &pending, sizeof pending) ? 0 : -EFAULT;
 }
 
-/* What the call waits for. The deadline is 0 if it is none that can block. */
-static struct wait wait_of(uint64_t number, const uint64_t arguments[6])
-{
-    struct wait wait = {0};
-    bool is_absolute = arguments[1] & TIMER_ABSTIME;
-    switch (number) {
-    case SYS_read:
-    case SYS_readv:
-    case SYS_accept:
-    case SYS_accept4:
-        return file_wait(arguments[0], POLLIN, true);
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-        return file_wait(arguments[0], POLLIN,
-                         !(arguments[number == SYS_recvmsg ? 2 : 3] & MSG_DONTWAIT));
-    case SYS_write:
-    case SYS_writev:
-        return file_wait(arguments[0], POLLOUT, true);
-    case SYS_sendto:
-    case SYS_sendmsg:
-        return file_wait(arguments[0], POLLOUT,
-                         !(arguments[number == SYS_sendmsg ? 2 : 3] & MSG_DONTWAIT));
-    case SYS_poll:
-    case SYS_ppoll:
-        wait.files = (struct pollfd *)arguments[0];
-        wait.file_count = (uint32_t)arguments[1];
-        wait.deadline =
-            number == SYS_poll ? deadline_after(arguments[2]) : deadline_at(arguments[2], false);
-        return wait;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        wait.file = (struct pollfd){(int)arguments[0], POLLIN, 0};
-        wait.deadline = deadline_after(arguments[3]);
-        return wait;
-    case SYS_nanosleep:
-        wait.deadline = deadline_at(arguments[0], false);
-        wait.time_left = arguments[1];
-        return wait;
-    case SYS_clock_nanosleep:
-        wait.deadline = deadline_at(arguments[2], is_absolute) | 1;
-        wait.time_left = is_absolute ? 0 : arguments[3];
-        return wait;
-    case SYS_pause:
-        wait.deadline = NO_DEADLINE;
-        return wait;
-    default:
-        return wait;
-    }
-}
-
+/* A signal that ends the call at once is left to the kernel with it. */
 static bool would_block(uint64_t number, const uint64_t arguments[6])
 {
     struct wait wait = wait_of(number, arguments);
-    return wait.deadline && !schedule_files_are_ready(&wait);
+    return wait.deadline && !schedule_files_are_ready(&wait) &&
+           !(wait.has_mask && signals_release(~wait.mask));
 }
 
 /* Of the calls that the kernel can answer for a thread, once it is asked about the real one. */
@@ -217,9 +158,12 @@ bool threads_take_call(uint64_t number, const uint64_t arguments[6])
 {
     if (number == SYS_set_tid_address)
         running->id_address = arguments[0];
+    if (number == SYS_rt_sigaction)
+        signals_note_action((uint32_t)arguments[0], arguments[1]);
     if (kernel_is_own_call(number, arguments))
         return false;
-    if (number == CALL_CLONE3 || kernel_starts_thread(number, arguments))
+    if (number == CALL_CLONE3 || number == SYS_gettid || names_thread(number, arguments) ||
+        kernel_starts_thread(number, arguments))
         return true;
     if (!threads_have_started())
         return false;
@@ -228,8 +172,10 @@ bool threads_take_call(uint64_t number, const uint64_t arguments[6])
         return schedule_others_alive();
     case SYS_exit_group:
         return recorder_has_secrets && !running->has_let_others_finish;
+    case SYS_kill:
+        return arguments[0] == outside_world_pid();
     case SYS_futex:
-    case SYS_gettid:
+    case SYS_rt_sigpending:
     case SYS_sched_yield:
     case SYS_set_robust_list:
     case SYS_set_tid_address:
@@ -238,7 +184,7 @@ bool threads_take_call(uint64_t number, const uint64_t arguments[6])
     case SYS_tgkill:
         return true;
     default:
-        return names_thread(number, arguments) || would_block(number, arguments);
+        return would_block(number, arguments);
     }
 }
 
@@ -264,10 +210,14 @@ static int64_t answer(uint64_t number, const uint64_t arguments[6])
     case SYS_sched_yield:
     case SYS_set_robust_list:
         return 0;
+    case SYS_rt_sigpending:
+        return tell_pending_signals(arguments[0]);
+    case SYS_kill:
+        return send_signal(NULL, (uint32_t)arguments[1]);
     case SYS_tkill:
-        return send_signal(arguments[0], (uint32_t)arguments[1]);
+        return send_signal(thread_with(arguments[0]), (uint32_t)arguments[1]);
     case SYS_tgkill:
-        return send_signal(arguments[1], (uint32_t)arguments[2]);
+        return send_signal(thread_with(arguments[1]), (uint32_t)arguments[2]);
     case SYS_getpriority:
     case SYS_setpriority:
         return OWN_SYSCALL(number, arguments[0], 0, arguments[2]);
@@ -283,10 +233,13 @@ void threads_make_call(uint64_t number, const uint64_t arguments[6])
 {
     kernel_take_arguments(number, arguments);
     int64_t result = answer(number, arguments);
-    kernel_give_result(number, arguments, result);
+    bool gives_nothing = running->state == THREAD_WAITING && running->wait.late_result;
+    kernel_give_result(number, arguments, gives_nothing ? running->wait.late_result : result);
     if (running->state == THREAD_READY)
         schedule_wake(running, result);
-    if (running->state == THREAD_READY && number != SYS_sched_yield)
+    if (number == SYS_sched_yield)
+        schedule_yield();
+    else if (running->state == THREAD_READY)
         schedule_resume();
     else
         schedule_next();
@@ -298,6 +251,6 @@ void threads_follow_call(uint64_t number, int64_t result)
     for (unsigned n = 0; is_child && recorder_phase != PHASE_IDLE && n < thread_count; n++)
         if (&threads[n] != running)
             threads[n].state = THREAD_UNUSED;
-    if (running->pending_signals & ~engine_blocked_signals())
-        threads_blocks_left = 0;
+    if (signals_due(running))
+        threads_blocks_left = ENDS_TURN;
 }

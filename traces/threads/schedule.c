@@ -1,5 +1,6 @@
 #include "schedule.h"
 
+#include "signals.h"
 #include "traces/recorder_internal.h"
 
 #include <errno.h>
@@ -7,6 +8,11 @@
 
 #define MILLISECOND 1000000ULL
 #define TIMER_COUNT 3
+
+/* In nanoseconds, about as on a real CPU: a timeout must not come before the work it waits for. */
+#define BLOCK_TIME   5
+#define YIELD_TIME   1000
+#define READING_TIME 1000
 
 /* How long the other threads may go on at the end of the set-up or a run. */
 #define FINISHING_TURNS 256
@@ -44,6 +50,8 @@ struct thread *schedule_new_thread(void)
         recorder_refuse("threads", MAX_THREADS);
     thread_count += number == thread_count;
     threads[number] = (struct thread){.state = THREAD_READY, .resumption = RESUME_WITH_RESULT};
+    threads[number].blocked_signals = engine_blocked_signals();
+    outside_world_set_reading_time(READING_TIME);
     kernel_note_tasks(TASKS_THREADS);
     return &threads[number];
 }
@@ -74,30 +82,29 @@ void schedule_wake(struct thread *thread, int64_t result)
     thread->result = result;
 }
 
-static void interrupt(struct thread *thread)
+static void interrupt(struct thread *thread, int signal)
 {
     const struct wait *wait = &thread->wait;
     uint64_t now = outside_world_now(), left = wait->deadline > now ? wait->deadline - now : 0;
     schedule_wake(thread, -EINTR);
-    if (wait->restarts)
+    if (wait->has_mask || (wait->restarts && signals_restart_calls(signal)))
         thread->resumption = RESUME_REPEATING_CALL;
     uint64_t time[2] = {left / (1000 * MILLISECOND), left % (1000 * MILLISECOND)};
     if (wait->time_left && engine_write(wait->time_left, time, sizeof time))
         recorder_mark(MARKER_KERNEL_ANSWER, wait->time_left, sizeof time, 0);
 }
 
-/* `signals` are pending for the whole process. */
-static void end_waits(uint64_t signals)
+static void end_waits(void)
 {
+    signals_collect();
     FOR_EACH_THREAD (thread) {
         if (thread->state != THREAD_WAITING)
             continue;
         if (schedule_files_are_ready(&thread->wait)) {
             thread->state = THREAD_READY;
             thread->resumption = RESUME_REPEATING_CALL;
-        } else if ((thread->pending_signals | signals) & ~thread->blocked_signals) {
-            signals &= thread->blocked_signals;
-            interrupt(thread);
+        } else if (signals_due(thread)) {
+            interrupt(thread, signals_due(thread));
         } else if (thread->wait.deadline <= outside_world_now()) {
             schedule_wake(thread, thread->wait.late_result);
         }
@@ -140,25 +147,23 @@ static bool awaits_outside_world(void)
 /* No thread can run. Time passes for real only if something outside could change that. */
 static void pass_time(void)
 {
-    uint64_t deadline = earliest_deadline(), signals = 0;
-    bool must_sleep = awaits_outside_world();
-    if (must_sleep) {
+    if (awaits_outside_world()) {
         OWN_SYSCALL(SYS_poll, 0, 0, 1);
         outside_world_wait_until(outside_world_now() + MILLISECOND);
-    }
-    OWN_SYSCALL(SYS_rt_sigpending, (uintptr_t)&signals, sizeof signals);
-    end_waits(signals);
-    if (must_sleep || next_in(THREAD_READY))
         return;
-    if (deadline == NO_DEADLINE)
+    }
+    end_waits(); /* a timer may just have run out */
+    if (next_in(THREAD_READY))
+        return;
+    if (earliest_deadline() == NO_DEADLINE)
         recorder_refuse("deadlock", 0);
-    outside_world_wait_until(deadline);
+    outside_world_wait_until(earliest_deadline());
 }
 
 static struct thread *choose(void)
 {
     for (;;) {
-        end_waits(0);
+        end_waits();
         struct thread *ready = next_in(THREAD_READY), *finishing = next_in(THREAD_FINISHING);
         if (finishing && finishing_turns++ >= FINISHING_TURNS)
             return finishing;
@@ -195,17 +200,19 @@ void schedule_resume(void)
         recorder_request(running->request, &answer);
         return;
     }
-    uint64_t due = running->pending_signals & ~engine_blocked_signals();
-    if (due) {
-        running->pending_signals ^= due & -due;
-        OWN_SYSCALL(SYS_tkill, OWN_SYSCALL(SYS_gettid, 0), __builtin_ctzll(due) + 1);
-    }
-    engine_deliver_signal();
+    /* A call with a mask of its own is made again first, or it would wait for a second signal. */
+    int signal =
+        resumption == RESUME_REPEATING_CALL && running->wait.has_mask ? 0 : signals_due(running);
+    if (signal && signals_release(SIGNAL_BIT(signal)))
+        engine_deliver_signal();
 }
 
 void schedule_next(void)
 {
     running->blocked_signals = engine_blocked_signals();
+    if (threads_blocks_left > ENDS_TURN)
+        outside_world_wait_until(outside_world_now() +
+                                 BLOCK_TIME * (TURN_BLOCKS - threads_blocks_left));
     struct thread *next = choose();
     if (next != running) {
         recorder_mark(MARKER_THREAD, running - threads, next - threads, 0);
@@ -219,14 +226,19 @@ void schedule_next(void)
     schedule_resume();
 }
 
+void schedule_yield(void)
+{
+    outside_world_wait_until(outside_world_now() + YIELD_TIME);
+    schedule_next();
+}
+
 /* Between runs nothing is recorded, so only the driver may run. */
 void threads_pass_turn(void)
 {
-    threads_blocks_left = TURN_BLOCKS;
     if (recorder_phase == PHASE_IDLE)
-        return;
-    outside_world_wait_until(outside_world_now() + MILLISECOND);
-    schedule_next();
+        threads_blocks_left = TURN_BLOCKS;
+    else
+        schedule_yield();
 }
 
 static void begin_finishing(enum resumption resumption, uint64_t patience)
@@ -257,6 +269,6 @@ bool threads_request(uint64_t address, uint64_t *answer)
         return recorder_request(address, answer);
     running->request = address;
     begin_finishing(RESUME_WITH_REQUEST, FINISHING_TIME);
-    threads_blocks_left = 0;
+    threads_blocks_left = ENDS_TURN;
     return true;
 }

@@ -24,8 +24,10 @@ struct wait {
     struct pollfd file;   /* unless it has no events */
     struct pollfd *files; /* the target's */
     uint32_t file_count;
-    bool restarts;      /* after a signal, as with SA_RESTART */
+    bool restarts;      /* after a handler with SA_RESTART */
     uint64_t time_left; /* the address of a timespec for it, if a signal comes first */
+    bool has_mask;      /* of its own; the kernel makes the call once a signal gets past it */
+    uint64_t mask;
 };
 
 enum resumption { RESUME_PLAINLY, RESUME_WITH_RESULT, RESUME_REPEATING_CALL, RESUME_WITH_REQUEST };
@@ -37,8 +39,8 @@ struct thread {
     enum resumption resumption;
     int64_t result;
     uint64_t request;
-    uint64_t id_address; /* is cleared and woken when the thread ends */
-    uint64_t pending_signals, blocked_signals;
+    uint64_t id_address;      /* is cleared and woken when the thread ends */
+    uint64_t blocked_signals; /* when it last ran */
     bool has_let_others_finish;
 };
 
@@ -57,6 +59,9 @@ void schedule_wake(struct thread *thread, int64_t result);
 
 /* The running thread's call is made again when no other thread has anything left to do. */
 void schedule_finish(void);
+
+/* The running thread gives up its turn, which takes a little time. */
+void schedule_yield(void);
 
 /* Switches to the next thread that can run, which may be the same. */
 void schedule_next(void);

@@ -9,8 +9,9 @@
 #include "traces/recorder.h"
 
 #define TURN_BLOCKS 20000
+#define ENDS_TURN   (-2) /* as threads_blocks_left: early, at the next block */
 
-/* Once a thread has started, the engine counts this down before each block. When it falls below 0
+/* Once a thread has started, the engine counts this down before each block. If it is then below 0,
  * the engine calls threads_pass_turn, and then starts the block again. */
 extern int64_t threads_blocks_left;
 
@@ -42,7 +43,7 @@ void engine_repeat_call(void);
 
 uint64_t engine_blocked_signals(void);
 
-/* Has the running thread enter the handler of a pending signal, if there is one. */
+/* Has the running thread take a signal that the kernel holds for the real one. */
 void engine_deliver_signal(void);
 
 #endif

@@ -2,13 +2,21 @@
 
 #include "core.h"
 #include "pub_tool_aspacemgr.h"
+#include "pub_tool_libcbase.h"
 #include "traces/recorder.h"
+
+/* Then the checker cannot read its code from a file. */
+static Bool is_deleted(const NSegment *segment)
+{
+    const HChar *name = VG_(am_get_filename)(segment);
+    return name && VG_(strstr)(name, " (deleted)");
+}
 
 Bool may_change(Addr code)
 {
     const NSegment *segment = VG_(am_find_nsegment)(code);
     return !segment || segment->kind == SkAnonC || segment->kind == SkShmC || segment->hasW ||
-           recorder_is_window(code);
+           recorder_is_window(code) || is_deleted(segment);
 }
 
 Bool needs_test_for_changes(Addr code)

@@ -2,10 +2,10 @@
 
 #include "core.h"
 #include "pub_tool_machine.h"
+#include "signal_frames.h"
 #include "traces/threads/threads.h"
 
 #define SYSCALL_BYTES 2
-#define RED_ZONE      128
 #define SS_OFF        2
 
 /* The first members of the guest state are the dispatcher's. */
@@ -107,7 +107,7 @@ static ULong takes_call(void)
     uint64_t number = guest_word(GUEST(RAX)), arguments[6];
     read_arguments(arguments);
     if (number == SYS_rt_sigreturn)
-        recorder_leave_handler(guest_word(GUEST(RSP)) - sizeof(Addr));
+        leave_signal_frame(guest_word(GUEST(RSP)) - sizeof(Addr));
     return has_taken_call = threads_take_call(number, arguments);
 }
 
@@ -123,7 +123,7 @@ static void after_client_code(ThreadId thread, ULong blocks_done)
         threads_make_call(guest_word(GUEST(RAX)), arguments);
         if (threads_have_started() != had_threads)
             discard_all_translations();
-    } else if (threads_blocks_left < 0) {
+    } else if (threads_blocks_left < 0 && threads_blocks_left != ENDS_TURN) {
         threads_pass_turn();
     }
 }
@@ -183,26 +183,11 @@ IRSB *instrument_turns(IRSB *block)
         offer_call(out, end);
     if (block->jumpkind == Ijk_Yield) /* pause, in a loop that waits for another thread */
         addStmtToIRSB(out, IRStmt_Store(Iend_LE, mkIRExpr_HWord((HWord)&threads_blocks_left),
-                                        mkIRExpr_HWord(0)));
+                                        mkIRExpr_HWord(ENDS_TURN)));
     return out;
-}
-
-static void before_handler(ThreadId thread, Int signal, Bool is_on_other_stack)
-{
-    (void)thread, (void)is_on_other_stack;
-    recorder_before_handler(signal);
-}
-
-static void after_signal_frame(Addr start, SizeT size, ThreadId thread)
-{
-    (void)thread;
-    recorder_enter_handler(start + RED_ZONE, size - RED_ZONE);
 }
 
 void follow_threads(void)
 {
-    recorder.follows_handlers = true;
     VG_(track_stop_client_code)(after_client_code);
-    VG_(track_pre_deliver_signal)(before_handler);
-    VG_(track_new_mem_stack_signal)(after_signal_frame);
 }

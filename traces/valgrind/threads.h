@@ -4,7 +4,6 @@
 
 #include "pub_tool_tooliface.h"
 
-/* Registers the callbacks for threads and for signal handlers. */
 void follow_threads(void);
 
 /* Adds the exits at which a turn can end. */

@@ -14,6 +14,7 @@
 #include "pub_tool_options.h"
 #include "pub_tool_threadstate.h"
 #include "raw_syscall.h"
+#include "signal_frames.h"
 #include "threads.h"
 #include "traces/threads/threads.h"
 #include "traces/x86_64/cpuid.h"
@@ -242,6 +243,7 @@ static void describe_tool(void)
     VG_(needs_client_requests)(handle_request);
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
     follow_threads();
+    follow_signal_frames();
 }
 
 VG_DETERMINE_INTERFACE_VERSION(describe_tool)

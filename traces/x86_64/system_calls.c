@@ -188,6 +188,9 @@ static const struct signature signatures[] = {
     /* Signals */
     [SYS_rt_sigaction] = TAKES(INT, IN(32), OUT(32)),
     [SYS_rt_sigprocmask] = TAKES(INT, IN(8), OUT(8)),
+    [SYS_rt_sigpending] = TAKES(OUT(8)),
+    [SYS_rt_sigsuspend] = TAKES(IN(8)),
+    [SYS_rt_sigtimedwait] = TAKES(IN(8), OUT(128), IN(16)),
     [SYS_rt_sigreturn] = TAKES(NONE),
     [SYS_sigaltstack] = TAKES({ROLE_OBEYED_PADDED, 12}, OUT(24)),
     [SYS_alarm] = TAKES(INT),

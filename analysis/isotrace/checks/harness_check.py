@@ -146,7 +146,8 @@ class HarnessCheck(VariantCheck):
         if reference is None or not any(run.output for run in runs.values()):
             return
         mismatches = []
-        opinion = found.memcheck_merge
+        # Memcheck does not notice every change to code.
+        opinion = None if recorder.sites.space.generated else found.memcheck_merge
         if opinion and opinion.run and opinion.run.output != reference.output:
             mismatches.append(("Memcheck", scenario.reference))
         lacking = set(outcome.variant.features_used) - recorder.architecture.host_features()

@@ -41,6 +41,10 @@ _REFUSALS: dict[str, Callable[[int], str]] = {
     "signal-handler": lambda _: (
         "a signal handler ran beside the secrets, which only Valgrind follows, and not between runs"
     ),
+    "signal-frame": lambda _: (
+        "a signal handler changes its context beyond the general registers, which is not followed"
+    ),
+    "signals": lambda most: f"the target has more than {most} signals pending",
     "fault-handler": lambda number: (
         f"a signal handler ran for a fault ({signal.Signals(number).name}) beside the secrets, "
         "which is not followed"

@@ -91,10 +91,10 @@ def tool_flags() -> list[str]:
 def _tool() -> Path:
     """Our recorder, in a folder that serves as VALGRIND_LIB."""
     headers, libraries, runtime = kit()
-    own = ("tool", "instrument", "threads", "changing_code", "memory_map")
+    own = ("tool", "instrument", "threads", "signal_frames", "changing_code", "memory_map")
     sources = [
         *RECORDER_SOURCES,
-        *(f"traces/threads/{name}.c" for name in ("schedule", "calls")),
+        *(f"traces/threads/{name}.c" for name in ("schedule", "signals", "calls", "waits")),
         *(f"traces/valgrind/{name}.c" for name in own),
     ]
     archives = [libraries / f"lib{part}-amd64-linux.a" for part in ("coregrind", "vex", "gcc-sup")]

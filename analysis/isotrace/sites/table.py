@@ -56,7 +56,7 @@ class Sites:
         self.sites_path, self.rules_path = folder / "sites", folder / "rules"
         self.known: list[KnownSite] = []
         self._lock = threading.Lock()
-        self._run_starts: dict[int, list[bytes]] = {}  # with the first instruction of each run
+        self._run_starts: dict[int, set[bytes]] = {}  # with the code of each run
         self._rules = _shared_memory(self.rules_path, layout.MAX_SITES * instructions.rule_size)
         self._rules.write(instructions.rule_header)
         mapped = _shared_memory(self.sites_path, ctypes.sizeof(layout.SiteTable))
@@ -126,11 +126,11 @@ class Sites:
         size = self.instructions.longest_instruction * layout.MAX_RUN_LENGTH
         with self._lock:
             offset, held, filed = self.space.held_code_at(pid, address, size)
-            if any(held.startswith(code) for code in self._run_starts.get(address, ())):
+            run = _up_to_store(self._decode(address, Location(module_of(b""), offset), held))
+            if _code_of(run) in self._run_starts.get(address, ()):
                 return
             if filed and address in self._run_starts and self._table.entry_count:
                 raise Inconclusive("[[target.declassify]] cannot follow code that is replaced")
-            run = _up_to_store(self._decode(address, Location(module_of(b""), offset), held))
             locations, at = [], 0
             for decoded, site in run:
                 location = self.space.locate_in_file(address + at)
@@ -151,7 +151,7 @@ class Sites:
         while self._table.index[slot]:
             slot = (slot + 1) % layout.INDEX_SLOTS
         self._table.index[slot] = first + 1  # last, since other processes are reading
-        self._run_starts.setdefault(address, []).append(run[0][0].code)
+        self._run_starts.setdefault(address, set()).add(_code_of(run))
 
     def name_rejected(self, pid: int, address: int) -> NoReturn:
         """For an instruction that the emulated CPU lacks."""
@@ -213,6 +213,10 @@ def _coroutine_step(function: str, instruction: bytes, flow: int) -> layout.Coro
     if go.resumes_goroutine(function) and flow == layout.Flow.JUMP:
         return layout.Coroutine.RESUME
     return layout.Coroutine.NONE
+
+
+def _code_of(run: _Run) -> bytes:
+    return b"".join(decoded.code for decoded, _ in run)
 
 
 def _up_to_store(run: _Run) -> _Run:
