@@ -41,9 +41,10 @@ static const struct {
     const char *name;
     const char *(*prepare)(struct contender *, const struct request *);
 } peers[] = {
-    {"openssl", openssl_contender}, {"openssl-rsa", openssl_rsa_contender},
-    {"gmp-sec", gmp_sec_contender}, {"gmp", gmp_contender},
-    {"adx-limit", limit_contender}, {"avx2-limit", limit_contender},
+    {"openssl", openssl_contender},           {"openssl-rsa", openssl_rsa_contender},
+    {"openssl-avx2", openssl_avx2_contender}, {"openssl-x2", openssl_pair_contender},
+    {"gmp-sec", gmp_sec_contender},           {"gmp", gmp_contender},
+    {"adx-limit", limit_contender},           {"avx2-limit", limit_contender},
 };
 
 static const char *prepare(struct contender *contender, const struct request *request)

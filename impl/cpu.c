@@ -38,6 +38,8 @@ unsigned isotrace_cpu_features(void)
         features |= ISOTRACE_CPU_AVX2;
     if (has_all(state, ZMM_STATE) && has_all(ebx, bit_AVX512F | bit_AVX2))
         features |= ISOTRACE_CPU_AVX512;
+    if (features & ISOTRACE_CPU_AVX512 && has_all(ebx, bit_AVX512IFMA))
+        features |= ISOTRACE_CPU_IFMA;
     return features;
 }
 

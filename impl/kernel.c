@@ -42,6 +42,11 @@ static const struct recipe recipes[] = {
     {"bps-avx512x16", "fixed", "masked", "avx512x16", 5},
     {"bps-avx2", "fixed", "masked", "avx2", 5},
     {"bps-avx512fma", "fixed", "masked", "avx512_fma", 5},
+    {"bps-ifma", "fixed", "masked", "ifma", 5},
+    {"spread-avx2", "fixed", "masked", "spread_avx2", 5},
+    {"spread-ifma", "fixed", "masked", "spread_ifma", 5},
+    {"spread-avx2x2", "fixed", "masked", "spread_avx2x2", 5},
+    {"spread-ifmax2", "fixed", "masked", "spread_ifmax2", 5},
 };
 
 static const struct modexp_schedule *const schedules[] = {
@@ -82,6 +87,16 @@ static const struct tuned tuned_multipliers[] = {
      ON_X86_64(modexp_masked_avx512_digits_layout)},
     {"avx512x16", ISOTRACE_CPU_AVX512, ON_X86_64(modexp_avx512x16_multiplier),
      ON_X86_64(modexp_masked_avx512x16_layout)},
+    {"ifma", ISOTRACE_CPU_AVX512 | ISOTRACE_CPU_IFMA, ON_X86_64(modexp_ifma_multiplier),
+     ON_X86_64(modexp_masked_ifma_layout)},
+    {"spread_avx2", ISOTRACE_CPU_AVX2, ON_X86_64(modexp_spread_avx2_multiplier),
+     ON_X86_64(modexp_masked_avx2_spread_layout)},
+    {"spread_ifma", ISOTRACE_CPU_AVX512 | ISOTRACE_CPU_IFMA,
+     ON_X86_64(modexp_spread_ifma_multiplier), ON_X86_64(modexp_masked_avx512_spread_layout)},
+    {"spread_avx2x2", ISOTRACE_CPU_AVX2, ON_X86_64(modexp_spread_avx2x2_multiplier),
+     ON_X86_64(modexp_masked_avx2x2_spread_layout)},
+    {"spread_ifmax2", ISOTRACE_CPU_AVX512 | ISOTRACE_CPU_IFMA,
+     ON_X86_64(modexp_spread_ifmax2_multiplier), ON_X86_64(modexp_masked_avx512x2_spread_layout)},
 };
 
 /* Sets `found` to the element with this name, if there is one. `take` is & for a list of structs,
@@ -108,9 +123,10 @@ static enum isotrace_status choose_multiplier(struct isotrace_kernel *kernel, co
     const bool is_masked = kernel->layout == &modexp_masked_layout;
     if (is_masked)
         kernel->layout = tuned->masked_layout;
-    /* Lanes move in step, and each needs its own entry. */
+    /* Lanes move in step, and each needs its own entry. Digits fill no other layout's blocks. */
     const bool suits_lanes = is_masked && !kernel->schedule->is_variable_time;
-    return tuned->multiplier->lanes == 1 || suits_lanes ? ISOTRACE_OK : ISOTRACE_BAD_PARTS;
+    const bool is_plain = tuned->multiplier->form == &modexp_montgomery_form;
+    return is_plain || suits_lanes ? ISOTRACE_OK : ISOTRACE_BAD_PARTS;
 }
 
 static enum isotrace_status choose_table(struct isotrace_kernel *kernel, const char *schedule,
@@ -178,29 +194,6 @@ enum isotrace_status isotrace_kernel_init(struct isotrace_kernel *kernel, const 
         return ISOTRACE_BAD_MULTIPLIER;
     const struct isotrace_parts parts = {.helper = helpers[multiplier], .window_bits = window_bits};
     return isotrace_kernel_compose(kernel, name, &parts, cpu_features);
-}
-
-const char *isotrace_kernel_init_fastest(struct isotrace_kernel *kernel, size_t modulus_size,
-                                         size_t batch, unsigned cpu_features)
-{
-    /* Empty lanes cost as much as full ones, so lanes pay only from some count of jobs. A larger
-     * table pays only where a product costs much more than reading it. */
-    static const struct choice {
-        const char *name;
-        unsigned window_bits;
-        size_t least_size, least_batch;
-    } choices[] = {
-        {"bps-avx512fma", 5, 0, 5},
-        {"bps-avx2", 5, 0, 3},
-        {"mask", 6, 256, 0},
-        {"mask", 5, 0, 0},
-    };
-    const struct choice *choice = choices;
-    while (modulus_size < choice->least_size || batch < choice->least_batch ||
-           isotrace_kernel_init(kernel, choice->name, choice->window_bits, ISOTRACE_MULTIPLIER_AUTO,
-                                cpu_features) != ISOTRACE_OK)
-        choice++;
-    return choice->name;
 }
 
 struct isotrace_kernel_info isotrace_kernel_describe(const struct isotrace_kernel *kernel)

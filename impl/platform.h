@@ -26,6 +26,9 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* Before a loop of at most 16 rounds, whose values are to stay in registers. */
+#define UNROLLED _Pragma("GCC unroll 16")
+
 /* Multiplications, squarings and table reads are counted as calls, so they must stay calls. */
 #define NEVER_INLINE __attribute__((noinline))
 
@@ -35,5 +38,6 @@
 #define USES_AVX2   __attribute__((target("avx2")))
 #define USES_FMA    __attribute__((target("avx2,fma")))
 #define USES_AVX512 __attribute__((target("avx512f")))
+#define USES_IFMA   __attribute__((target("avx512f,avx512ifma")))
 
 #endif

@@ -33,6 +33,8 @@ static inline void contender_start(struct contender *contender, void (*run)(void
  * why this contender cannot run here. What they allocate lasts as long as the process. */
 const char *kernel_contender(struct contender *contender, const struct request *request);
 const char *openssl_contender(struct contender *contender, const struct request *request);
+const char *openssl_avx2_contender(struct contender *contender, const struct request *request);
+const char *openssl_pair_contender(struct contender *contender, const struct request *request);
 const char *openssl_rsa_contender(struct contender *contender, const struct request *request);
 const char *gmp_sec_contender(struct contender *contender, const struct request *request);
 const char *gmp_contender(struct contender *contender, const struct request *request);

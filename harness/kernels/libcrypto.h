@@ -19,6 +19,9 @@ struct libcrypto {
     int (*multiply)(void *product, const void *a, const void *b, void *montgomery, void *pool);
     int (*power)(void *result, const void *base, const void *exponent, const void *modulus,
                  void *pool, void *montgomery);
+    /* The arguments of `power` twice, without the pool, and then that. Null before OpenSSL 3.0. */
+    int (*two_powers)(void *, const void *, const void *, const void *, void *, void *,
+                      const void *, const void *, const void *, void *, void *);
 
     void *(*new_key)(void);
     int (*set_public)(void *key, void *modulus, void *exponent, void *private_exponent);
@@ -30,13 +33,26 @@ struct libcrypto {
 
 extern struct libcrypto openssl;
 
+/* The numbers of one power, and its Montgomery context. */
+struct libcrypto_job {
+    const struct libcrypto *library;
+    void *numbers[JOB_NUMBERS];
+    void *result, *pool, *montgomery;
+};
+
 /* Fills what the request needs of `openssl`, and describes the contender. Returns null, or else why
  * it cannot.
  */
 const char *libcrypto_load(struct contender *contender, const struct request *request);
 
+/* As libcrypto_load, but a second copy, which is told that the CPU lacks ADX. At 1024 bits it then
+ * multiplies with AVX2, and on some CPUs that is faster. */
+const char *libcrypto_load_without_adx(struct libcrypto *copy, struct contender *contender);
+
 /* These end the program if OpenSSL fails. */
 void libcrypto_require(bool succeeded);
 void *libcrypto_number(struct number number);
+void libcrypto_prepare(struct libcrypto_job *job, const struct libcrypto *library,
+                       const struct number numbers[JOB_NUMBERS]);
 
 #endif

@@ -46,6 +46,7 @@ enum isotrace_cpu_feature {
     ISOTRACE_CPU_ADX = 1,    /* ADX, BMI1, BMI2 and AVX2 */
     ISOTRACE_CPU_AVX512 = 2, /* AVX-512F */
     ISOTRACE_CPU_AVX2 = 4,   /* AVX2 and FMA */
+    ISOTRACE_CPU_IFMA = 8,   /* AVX-512 IFMA; counts only beside ISOTRACE_CPU_AVX512 */
 };
 
 /* A schedule, a table layout and a multiplier. Read-only once made, so threads may share it. */
@@ -72,7 +73,8 @@ struct isotrace_parts {
     const char *schedule;   /* fixed, gueron, sweep, sliding */
     const char *layout;     /* plain, byte, word, dword, qword, masked */
     const char *multiplier; /* portable, adx, sos, cios, generic, fips, bps, redc, folding, direct,
-                               barrett, avx2, avx512, avx512x16, avx512_fips, avx512_fma */
+                               barrett, avx2, avx512, avx512x16, avx512_fips, avx512_fma, ifma,
+                               spread_avx2, spread_avx2x2, spread_ifma, spread_ifmax2 */
     /* The one-lane Montgomery multiplier that sets up moduli for a multiplier of another kind.
      * By default the fastest. A kernel without a multiplier of its own multiplies with it. */
     const char *helper;
@@ -115,7 +117,13 @@ enum isotrace_status isotrace_kernel_init(struct isotrace_kernel *kernel, const 
 const char *isotrace_kernel_init_fastest(struct isotrace_kernel *kernel, size_t modulus_size,
                                          size_t batch, unsigned cpu_features);
 
-/* As isotrace_kernel_init, with any parts. Lanes need the masked layout and a schedule other than
+/* The same among the kernels that give secrets only to instructions whose time Intel promises to be
+ * independent of their data. That leaves out those that multiply in floating point. It holds
+ * as gcc compiles them: clang copies vectors with vmovaps, which is not on the list. */
+const char *isotrace_kernel_init_fastest_vendor(struct isotrace_kernel *kernel, size_t modulus_size,
+                                                size_t batch, unsigned cpu_features);
+
+/* As isotrace_kernel_init, with any parts. Vectors need the masked layout and a schedule other than
  * "sliding", and "sweep" needs the masked layout. Nothing is secret. */
 enum isotrace_status isotrace_kernel_compose(struct isotrace_kernel *kernel, const char *name,
                                              const struct isotrace_parts *parts,
@@ -148,8 +156,8 @@ size_t isotrace_workspace_size(const struct isotrace_kernel *kernel, size_t modu
  * what was used of it is zero afterwards. A job with an even modulus gets the result 0 and makes
  * the status ISOTRACE_EVEN_MODULUS; after any other error nothing has been written.
  * Secret: every number, for "mask", "sweep", "sos", "cios", "fips", "bps" and the kernels with
- * lanes. The others leak the exponent by design, and "folding", "redc", "direct" and "barrett" leak
- * bases and moduli too. */
+ * vectors. The others leak the exponent by design, and "folding", "redc", "direct" and "barrett"
+ * leak bases and moduli too. */
 enum isotrace_status isotrace_modexp(const struct isotrace_kernel *kernel,
                                      const struct isotrace_job *jobs, size_t count, void *workspace,
                                      size_t workspace_size);

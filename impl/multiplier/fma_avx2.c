@@ -4,11 +4,13 @@
 
 #if MODEXP_X86_64
 
-#define FMA_LANES      4
-#define FMA_TARGET     USES_FMA
-#define FMA_NAME(part) modexp_avx2_##part
+#define DIGIT_LANES      4
+#define DIGIT_TARGET     USES_FMA
+#define DIGIT_NAME(part) modexp_avx2_##part
+#include "fma_product.h"
+
 #include "../form/digits.h"
 
-FMA_MULTIPLIER(avx2);
+DIGITS_MULTIPLIER(avx2);
 
 #endif

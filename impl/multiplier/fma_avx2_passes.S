@@ -3,8 +3,8 @@
 
 #if MODEXP_X86_64
 
-#define FMA_LANES      4
-#define FMA_NAME(part) modexp_avx2_##part
+#define DIGIT_LANES      4
+#define DIGIT_NAME(part) modexp_avx2_##part
 #define V(number)      %ymm##number
 #include "fma_passes.h"
 

@@ -4,11 +4,13 @@
 
 #if MODEXP_X86_64
 
-#define FMA_LANES      8
-#define FMA_TARGET     USES_AVX512
-#define FMA_NAME(part) modexp_avx512_fma_##part
+#define DIGIT_LANES      8
+#define DIGIT_TARGET     USES_AVX512
+#define DIGIT_NAME(part) modexp_avx512_fma_##part
+#include "fma_product.h"
+
 #include "../form/digits.h"
 
-FMA_MULTIPLIER(avx512_fma);
+DIGITS_MULTIPLIER(avx512_fma);
 
 #endif

@@ -3,8 +3,8 @@
 
 #if MODEXP_X86_64
 
-#define FMA_LANES      8
-#define FMA_NAME(part) modexp_avx512_fma_##part
+#define DIGIT_LANES      8
+#define DIGIT_NAME(part) modexp_avx512_fma_##part
 #define V(number)      %zmm##number
 #include "fma_passes.h"
 

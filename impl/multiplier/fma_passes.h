@@ -14,8 +14,8 @@
  * The unfinished columns, the window, stay in registers, and each row moves them down by one.
  * Rounding must be to nearest. Branches depend on the length alone.
  *
- * The assembly file that includes this one defines FMA_LANES, FMA_NAME(part) and V(number), which
- * names a vector register. */
+ * The assembly file that includes this one defines DIGIT_LANES, DIGIT_NAME(part) and V(number),
+ * which names a vector register. */
 #ifndef MODEXP_FMA_PASSES_H
 #define MODEXP_FMA_PASSES_H
 /* clang-format off */
@@ -28,7 +28,7 @@
 #define MORE   %rcx /* digits of y after its first block */
 #define FACTOR V(15)
 
-#define DIGIT_SIZE (8*FMA_LANES)
+#define DIGIT_SIZE (8*DIGIT_LANES)
 
 /* For each place of a row: its number, then `high` and `low` before the row and after it.
  * The last place of a block has no column before the row. */
@@ -43,7 +43,7 @@
 .endm
 
 /* The digits of x that stay in the registers that the window leaves over. */
-#if FMA_LANES == 4
+#if DIGIT_LANES == 4
 #define HELD_DIGITS V(14), V(13), V(12), V(11)
 #define IS_HELD(place) ((place) < 2 || (place) < 4 && .Lblock == 4)
 #else
@@ -65,11 +65,11 @@
  * kept negated, with a bias of 1.5 * 2^52. With that scale and sign, the bits of the two biases
  * add up to 2^64: a sum that takes one `high` and one `low` needs no correction. */
 .Lhigh_bias:
-    .rept FMA_LANES
+    .rept DIGIT_LANES
         .quad 0x4188000000000000
     .endr
 .Lboth_biases:
-    .rept FMA_LANES
+    .rept DIGIT_LANES
         .quad 0x418800000000000c
     .endr
 
@@ -202,32 +202,32 @@ BEGIN_SHARED \name
     .set .Lblock, \block
     .set .Llast, \block - 1
 
-START_PASS FMA_NAME(square_pass)\block
+START_PASS DIGIT_NAME(square_pass)\block
     EACH_ROW 0, \block, ROW .Lrow, 0, .Lrow, diagonal=.Lrow
     jmp     .Lrest\block
-END FMA_NAME(square_pass)\block
+END DIGIT_NAME(square_pass)\block
 
-START_PASS FMA_NAME(upper_pass)\block
+START_PASS DIGIT_NAME(upper_pass)\block
     EACH_ROW -1, \block, ROW .Lrow, (.Llast-1-.Lrow), .Llast, guard=(.Llast-1-.Lrow)
     ROW     .Llast, 0, .Llast
     jmp     .Lrest\block
-END FMA_NAME(upper_pass)\block
+END DIGIT_NAME(upper_pass)\block
 
-START_PASS FMA_NAME(product_pass)\block
+START_PASS DIGIT_NAME(product_pass)\block
     EACH_ROW 0, \block, ROW .Lrow, 0, .Llast
 .Lrest\block:
     MORE_ROWS \block
     EACH_PLACE DRAIN_PLACE
     ret
-END FMA_NAME(product_pass)\block
+END DIGIT_NAME(product_pass)\block
 
-START_PASS FMA_NAME(lower_pass)\block
+START_PASS DIGIT_NAME(lower_pass)\block
     ROW     0, 0, .Llast
     MORE_ROWS 1
     EACH_ROW 1, (\block-2), ROW .Lrow, 0, (.Llast-.Lrow)
     ROW     .Llast, 0, 0, is_top=1
     ret
-END FMA_NAME(lower_pass)\block
+END DIGIT_NAME(lower_pass)\block
 .endm
 
     .text

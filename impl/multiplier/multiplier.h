@@ -66,9 +66,14 @@ extern const struct modexp_multiplier modexp_avx512_multiplier;
 extern const struct modexp_multiplier modexp_avx512x16_multiplier;
 extern const struct modexp_multiplier modexp_avx512_fips_multiplier;
 
-/* Signed residues in lanes, with a radix and bounds of their own: see fma.h. */
+/* Residues in digits, with a radix and bounds of their own: see digit_ring.h. */
 extern const struct modexp_multiplier modexp_avx2_multiplier;
 extern const struct modexp_multiplier modexp_avx512_fma_multiplier;
+extern const struct modexp_multiplier modexp_ifma_multiplier;
+extern const struct modexp_multiplier modexp_spread_avx2_multiplier;
+extern const struct modexp_multiplier modexp_spread_avx2x2_multiplier;
+extern const struct modexp_multiplier modexp_spread_ifma_multiplier;
+extern const struct modexp_multiplier modexp_spread_ifmax2_multiplier;
 
 /* Montgomery's own: N is subtracted from a result that reaches N, so reduced stays reduced. */
 extern const struct modexp_multiplier modexp_sos_multiplier;

@@ -15,7 +15,7 @@
 #ifndef MODEXP_SCANNING_H
 #define MODEXP_SCANNING_H
 
-#define UNROLLED _Pragma("GCC unroll 4")
+#define EACH_IN_BLOCK _Pragma("GCC unroll 4")
 
 /* Which products x[r] * y[c - r] a block gives to its columns c. */
 enum shape {
@@ -46,9 +46,9 @@ SCAN_INLINE bool has_product(enum shape shape, int r, int c)
 SCAN_INLINE void add_block(struct column *columns, const digit *x, const digit *y, enum shape shape,
                            int pass)
 {
-    UNROLLED
+    EACH_IN_BLOCK
     for (int r = 0; r < BLOCK; r++) {
-        UNROLLED
+        EACH_IN_BLOCK
         for (int c = 0; c < BLOCK; c++)
             if (has_product(shape, r, c))
                 add_product(&columns[c], load_digit(x + r, pass), load_digit(y + c - r, pass));
@@ -75,12 +75,12 @@ SCAN_INLINE void add_blocks(struct column *columns, const digit *x, const digit 
 SCAN_INLINE void cancel_columns(struct scan *scan, struct column *columns, size_t position,
                                 int pass)
 {
-    UNROLLED
+    EACH_IN_BLOCK
     for (int c = 0; c < BLOCK; c++) {
         add_carry(&columns[c], scan->pending[pass]);
         const digit quotient = low_product(low_digit(&columns[c]), scan->negated_inverse[pass]);
         store_digit(scan->quotient + BLOCK * position + c, quotient, pass);
-        UNROLLED
+        EACH_IN_BLOCK
         for (int later = 0; later < BLOCK; later++)
             if (later >= c)
                 add_product(&columns[later], quotient, load_digit(scan->modulus + later - c, pass));
@@ -92,7 +92,7 @@ SCAN_INLINE void cancel_columns(struct scan *scan, struct column *columns, size_
 SCAN_INLINE void emit_columns(struct scan *scan, struct column *columns, size_t position, int pass)
 {
     digit *result = scan->quotient + BLOCK * (position - scan->blocks);
-    UNROLLED
+    EACH_IN_BLOCK
     for (int c = 0; c < BLOCK; c++) {
         add_carry(&columns[c], scan->pending[pass]);
         store_digit(result + c, low_digit(&columns[c]), pass);
@@ -134,7 +134,7 @@ SCAN_INLINE void sum_square(struct column *columns, const digit *x, size_t posit
     else
         add_block(columns, middle, middle + BLOCK, LAST_MIDDLE, pass);
 
-    UNROLLED
+    EACH_IN_BLOCK
     for (int c = 0; c < BLOCK; c++) {
         double_column(&columns[c]);
         const size_t column = BLOCK * position + c;
@@ -149,10 +149,10 @@ SCAN_INLINE void sum_square(struct column *columns, const digit *x, size_t posit
 SCAN_INLINE void scan_columns(struct scan *scan, const digit *x, const digit *y, bool is_square)
 {
     for (size_t position = 0; position < 2 * scan->blocks; position++) {
-        UNROLLED
+        EACH_IN_BLOCK
         for (int pass = 0; pass < PASSES; pass++) {
             struct column columns[BLOCK];
-            UNROLLED
+            EACH_IN_BLOCK
             for (int c = 0; c < BLOCK; c++)
                 clear_column(&columns[c]);
             if (is_square)

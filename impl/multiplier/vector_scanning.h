@@ -111,7 +111,7 @@ SCAN_INLINE const digit *split(digit *digits, const limb *value, size_t limbs)
 {
     for (size_t i = 0; i < limbs; i++) {
         const __m512i *lanes = (const __m512i *)value + i * PASSES;
-        UNROLLED
+        EACH_IN_BLOCK
         for (int half = 0; half < 2; half++) {
             const digit first = load_digit(lanes, half);
             digits[2 * i + half] =
@@ -129,7 +129,7 @@ SCAN_INLINE void finish(limb *out, const struct scan *scan, size_t limbs, int pa
     __m512i borrow = _mm512_setzero_si512();
     for (size_t i = 0; i < limbs; i++) {
         __m512i halves[2];
-        UNROLLED
+        EACH_IN_BLOCK
         for (size_t half = 0; half < 2; half++) {
             const digit result = load_digit(scan->quotient + 2 * i + half, pass);
             const digit modulus = load_digit(scan->modulus + 2 * i + half, pass);
@@ -153,13 +153,13 @@ SCAN_INLINE void scan_product(limb *out, const limb *a, const limb *b, bool is_s
     scan.modulus = split(scratch_digits(ring, 0), ring->modulus, limbs);
     scan.quotient = scratch_digits(ring, 1);
     scan.blocks = 2 * limbs / BLOCK;
-    UNROLLED
+    EACH_IN_BLOCK
     for (int pass = 0; pass < PASSES; pass++) {
         scan.negated_inverse[pass] = ((const __m512i *)ring->negated_inverse)[pass];
         scan.pending[pass].value = _mm512_setzero_si512();
     }
     scan_columns(&scan, x, y, is_square);
-    UNROLLED
+    EACH_IN_BLOCK
     for (int pass = 0; pass < PASSES; pass++)
         finish(out, &scan, limbs, pass);
 }

@@ -4,12 +4,12 @@
 #include "../silent.h"
 #include "table.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 #define JOINED(layout, part) modexp_##layout##_##part
 #define NAMED(layout, part)  JOINED(layout, part)
 #define IN_QUOTES(layout)    #layout
 #define QUOTED(layout)       IN_QUOTES(layout)
+
+#define PAIR(indices) (int64_t)(indices)[0], (int64_t)(indices)[1]
 
 /* ---- One lane, on any CPU ---- */
 
@@ -63,7 +63,19 @@ ALWAYS_INLINE USES_AVX2 vector256 equal256(vector256 a, vector256 b)
 #define MASK_IF_EQUAL   equal256
 #include "masked_read.h"
 
-/* ---- Four lanes of digits, in the blocks of multiplier/fma.h ---- */
+/* For the digits of multiplier/spread.h, which are any count of vectors. */
+#define LAYOUT          masked_avx2_spread
+#define ATTRIBUTES      USES_AVX2
+#define VECTOR          vector256
+#define LANES           1
+#define WIDTH           5
+#define LAST_WIDTH      1
+#define SWEEP_WIDTH     1
+#define WANTED(indices) ((vector256){0} + (int32_t)(indices)[0])
+#define MASK_IF_EQUAL   equal256
+#include "masked_read.h"
+
+/* ---- Four lanes of digits, in the blocks of multiplier/fma_product.h ---- */
 
 typedef int64_t lanes256 __attribute__((vector_size(32), may_alias));
 typedef lanes256 unaligned256 __attribute__((aligned(sizeof(limb))));
@@ -84,6 +96,17 @@ ALWAYS_INLINE USES_AVX2 lanes256 equal_lanes256(lanes256 a, lanes256 b)
 #define LAST_WIDTH      4
 #define SWEEP_WIDTH     1
 #define WANTED(indices) (*(const unaligned256 *)(indices))
+#define MASK_IF_EQUAL   equal_lanes256
+#include "masked_read.h"
+
+#define LAYOUT          masked_avx2x2_spread
+#define ATTRIBUTES      USES_AVX2
+#define VECTOR          lanes256
+#define LANES           2
+#define WIDTH           5
+#define LAST_WIDTH      1
+#define SWEEP_WIDTH     1
+#define WANTED(indices) ((lanes256){PAIR(indices), PAIR(indices)})
 #define MASK_IF_EQUAL   equal_lanes256
 #include "masked_read.h"
 
@@ -110,7 +133,7 @@ ALWAYS_INLINE USES_AVX512 vector512 equal512(vector512 a, vector512 b)
 #define MASK_IF_EQUAL   equal512
 #include "masked_read.h"
 
-/* For digits, in the blocks of multiplier/fma.h. */
+/* For digits, in the blocks of multiplier/fma_product.h. */
 #define LAYOUT          masked_avx512_digits
 #define ATTRIBUTES      USES_AVX512
 #define VECTOR          vector512
@@ -119,6 +142,40 @@ ALWAYS_INLINE USES_AVX512 vector512 equal512(vector512 a, vector512 b)
 #define LAST_WIDTH      4
 #define SWEEP_WIDTH     1
 #define WANTED(indices) (*(const unaligned512 *)(indices))
+#define MASK_IF_EQUAL   equal512
+#include "masked_read.h"
+
+/* For digits, in the blocks of multiplier/ifma_lanes.c. */
+#define LAYOUT          masked_ifma
+#define ATTRIBUTES      USES_AVX512
+#define VECTOR          vector512
+#define LANES           8
+#define WIDTH           10
+#define SWEEP_WIDTH     5
+#define WANTED(indices) (*(const unaligned512 *)(indices))
+#define MASK_IF_EQUAL   equal512
+#include "masked_read.h"
+
+/* One lane, as masked_avx2_spread. */
+#define LAYOUT          masked_avx512_spread
+#define ATTRIBUTES      USES_AVX512
+#define VECTOR          vector512
+#define LANES           1
+#define WIDTH           3
+#define LAST_WIDTH      1
+#define SWEEP_WIDTH     1
+#define WANTED(indices) ((vector512){0} + (int64_t)(indices)[0])
+#define MASK_IF_EQUAL   equal512
+#include "masked_read.h"
+
+#define LAYOUT          masked_avx512x2_spread
+#define ATTRIBUTES      USES_AVX512
+#define VECTOR          vector512
+#define LANES           2
+#define WIDTH           5
+#define LAST_WIDTH      3
+#define SWEEP_WIDTH     1
+#define WANTED(indices) ((vector512){PAIR(indices), PAIR(indices), PAIR(indices), PAIR(indices)})
 #define MASK_IF_EQUAL   equal512
 #include "masked_read.h"
 

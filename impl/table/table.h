@@ -44,9 +44,14 @@ extern const struct modexp_layout modexp_qword_layout;
 /* Silent: entries lie one after another, and a read loads them all. */
 extern const struct modexp_layout modexp_masked_layout;
 extern const struct modexp_layout modexp_masked_avx2_layout;
-extern const struct modexp_layout modexp_masked_avx2_digits_layout;   /* 4 lanes */
-extern const struct modexp_layout modexp_masked_avx512_digits_layout; /* 8 lanes */
-extern const struct modexp_layout modexp_masked_avx512_layout;        /* 8 lanes */
-extern const struct modexp_layout modexp_masked_avx512x16_layout;     /* 16 lanes */
+extern const struct modexp_layout modexp_masked_avx2_spread_layout;
+extern const struct modexp_layout modexp_masked_avx512_spread_layout;
+extern const struct modexp_layout modexp_masked_avx2x2_spread_layout;   /* 2 lanes */
+extern const struct modexp_layout modexp_masked_avx512x2_spread_layout; /* 2 lanes */
+extern const struct modexp_layout modexp_masked_ifma_layout;            /* 8 lanes */
+extern const struct modexp_layout modexp_masked_avx2_digits_layout;     /* 4 lanes */
+extern const struct modexp_layout modexp_masked_avx512_digits_layout;   /* 8 lanes */
+extern const struct modexp_layout modexp_masked_avx512_layout;          /* 8 lanes */
+extern const struct modexp_layout modexp_masked_avx512x16_layout;       /* 16 lanes */
 
 #endif

@@ -62,20 +62,31 @@ static void check_kernel_choice(void)
 static void check_fastest_choice(void)
 {
     const unsigned adx = ISOTRACE_CPU_ADX, avx2 = ISOTRACE_CPU_AVX2;
-    const unsigned all = adx | avx2 | ISOTRACE_CPU_AVX512;
+    const unsigned avx512 = adx | avx2 | ISOTRACE_CPU_AVX512, all = avx512 | ISOTRACE_CPU_IFMA;
     const struct {
         size_t size, batch;
         unsigned features, window_bits;
-        const char *name, *multiplier;
+        const char *name, *multiplier, *on_vendor_list;
     } cases[] = {
-        {128, 100, 0, 5, "mask", "portable"},    {512, 100, adx, 6, "mask", "adx"},
-        {0, 0, all, 5, "mask", "adx"},           {128, 4, all, 5, "bps-avx2", "avx2"},
-        {512, 100, avx2, 5, "bps-avx2", "avx2"}, {128, 100, all, 5, "bps-avx512fma", "avx512_fma"},
+        {128, 100, 0, 5, "mask", "portable", "mask"},
+        {512, 100, adx, 6, "mask", "adx", "mask"},
+        {0, 0, all, 5, "mask", "adx", "mask"},
+        {128, 1, avx512, 5, "mask", "adx", "mask"},
+        {256, 1, avx512, 5, "spread-avx2", "spread_avx2", "mask"},
+        {128, 2, avx512, 5, "spread-avx2x2", "spread_avx2x2", "mask"},
+        {128, 4, avx512, 5, "bps-avx2", "avx2", "mask"},
+        {512, 100, avx2, 5, "bps-avx2", "avx2", "mask"},
+        {128, 100, avx512, 5, "bps-avx512fma", "avx512_fma", "bps-avx512"},
+        {256, 1, all, 5, "spread-ifma", "spread_ifma", "spread-ifma"},
+        {128, 2, all, 5, "spread-ifmax2", "spread_ifmax2", "spread-ifmax2"},
+        {128, SIZE_MAX, all, 4, "bps-ifma", "ifma", "bps-ifma"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         struct isotrace_kernel k;
-        const char *name =
-            isotrace_kernel_init_fastest(&k, cases[i].size, cases[i].batch, cases[i].features);
+        const char *name = isotrace_kernel_init_fastest_vendor(&k, cases[i].size, cases[i].batch,
+                                                               cases[i].features);
+        CHECK(strcmp(name, cases[i].on_vendor_list) == 0);
+        name = isotrace_kernel_init_fastest(&k, cases[i].size, cases[i].batch, cases[i].features);
         CHECK(strcmp(name, cases[i].name) == 0);
         CHECK(strcmp(isotrace_kernel_describe(&k).multiplier, cases[i].multiplier) == 0);
         CHECK(isotrace_kernel_describe(&k).window_bits == cases[i].window_bits);
@@ -233,7 +244,8 @@ int main(int argc, char **names)
     for (int i = 1; i < argc; i++) {
         struct isotrace_kernel kernel;
         CHECK(isotrace_kernel_init(&kernel, names[i], 0, ISOTRACE_MULTIPLIER_AUTO,
-                                   ISOTRACE_CPU_AVX2 | ISOTRACE_CPU_AVX512) == ISOTRACE_OK);
+                                   ISOTRACE_CPU_AVX2 | ISOTRACE_CPU_AVX512 | ISOTRACE_CPU_IFMA) ==
+              ISOTRACE_OK);
         const struct isotrace_kernel_info info = isotrace_kernel_describe(&kernel);
         const char *layout = info.layout ? info.layout : "None";
         printf("%u %u %s %.*s %s\n", info.window_bits, info.lanes, info.schedule,

@@ -92,7 +92,8 @@ int main(int argc, char **argv)
             check_callers_state(rounding << ROUNDING_SHIFT, size); /* every exception traps */
             check_callers_state(rounding << ROUNDING_SHIFT | MASKS | FLUSH_SUBNORMALS | 0x15, size);
         }
-        CHECK(flags_raised(LANES) == INEXACT);
+        CHECK(flags_raised(kernel.multiplier->lanes < LANES ? kernel.multiplier->lanes : LANES) ==
+              INEXACT);
         CHECK(flags_raised(1) == INEXACT);
     }
     return failures != 0;

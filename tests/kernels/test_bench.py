@@ -129,3 +129,10 @@ def test_rsa_is_timed_against_rsa(tmp_path):
     document, _ = bench(tmp_path, "mask:rsa=verified,bits=512")
     rows = document["results"] + document["not_measured"]
     assert [row["kernel"] for row in rows] == ["mask:rsa=verified,bits=512", "openssl-rsa"]
+
+
+def test_openssl_s_special_code_is_a_peer_at_1024_bits_or_by_name(tmp_path):
+    document, _ = bench(tmp_path, "mask", "openssl-x2", "--bits", 64, "--bits", 1024)
+    rows = document["results"] + document["not_measured"]
+    specialists = {(row["kernel"], row["bits"]) for row in rows if "openssl-" in row["kernel"]}
+    assert specialists == {("openssl-x2", 64), ("openssl-x2", 1024), ("openssl-avx2", 1024)}

@@ -95,7 +95,11 @@ def test_no_secret_stays_on_the_stack_or_in_a_register(build_program, cc):
     program = build_program("tests/kernels/leftover_checks.c", cc=cc, cflags=("-O3", *STANDARD))
     names = [
         n
-        for n in ("mask", "bps-avx2", "bps-avx512", "bps-avx512fma")
+        for n in (
+            "mask",
+            "bps-avx512",
+            *(name for name, kernel in KERNELS.items() if kernel.digits),
+        )
         if not parse_kernel(n).missing_cpu
     ]
     done = process.run([program, *names])

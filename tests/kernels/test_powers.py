@@ -37,7 +37,7 @@ def with_forms(names):
 
 
 def is_emulated(name):
-    return not host_supports(KERNELS[name].cpu or "baseline")
+    return bool(parse_kernel(name).missing_cpu)
 
 
 def assert_equal_to_pow(calls):
@@ -85,7 +85,7 @@ def test_every_length_of_modulus_in_blocks(name, form):
     generator = random.Random(2)
     text = f"{name}:multiplier={form}"
     if is_emulated(name):
-        text += ",w=1" if KERNELS[name].uses_fma else ",w=1,setup=scalar"
+        text += ",w=1" if KERNELS[name].digits else ",w=1,setup=scalar"
     sizes = range(512, 4097, 3584 if is_emulated(name) else 512)
     assert_equal_to_pow([(text, [random_job(generator, bits, 16)]) for bits in sizes])
 
@@ -109,7 +109,16 @@ def test_set_up_for_every_count_of_leading_zeros(form):
 
 
 @pytest.mark.parametrize(
-    "text", ["direct", "barrett", "folding", "bps-avx2", "bps-avx512:setup=vector,w=1"]
+    "text",
+    [
+        "direct",
+        "barrett",
+        "folding",
+        "bps-avx2",
+        "spread-avx2",
+        "spread-ifma:w=1",
+        "bps-avx512:setup=vector,w=1",
+    ],
 )
 def test_other_forms_take_any_count_of_leading_zeros(text):
     generator = random.Random(11)
@@ -128,7 +137,10 @@ def test_every_schedule_layout_and_multiplier_combine(multiplier):
     assert_equal_to_pow([(text, [random_job(generator, 1000)]) for text in texts])
 
 
-@pytest.mark.parametrize("name", ["bps-avx2", "bps-avx512", "bps-avx512x16"])
+@pytest.mark.parametrize(
+    "name",
+    ["bps-avx2", "bps-avx512", "bps-avx512x16", "bps-ifma", "spread-avx2x2", "spread-ifmax2"],
+)
 @pytest.mark.parametrize("schedule", ["fixed", "gueron", "sweep"])
 def test_schedules_give_each_lane_its_own_entries(name, schedule):
     generator = random.Random(13)
@@ -150,7 +162,10 @@ def test_longest_operands(name):
     assert_equal_to_pow([(name, [Job(longest, exponent, 2**127 - 1)])])
 
 
-@pytest.mark.parametrize("name", ["bps-avx2", "bps-avx512", "bps-avx512fma"])
+@pytest.mark.parametrize(
+    "name",
+    ["bps-avx2", "bps-avx512", "bps-avx512fma", "bps-ifma", "spread-avx2x2", "spread-ifmax2"],
+)
 def test_lanes_are_independent_and_may_be_left_empty(name):
     generator = random.Random(5)
 
@@ -186,7 +201,7 @@ def calls(draw, name):
 
 @every_kernel
 def test_generated_cases(name):
-    is_native = host_supports("adx") and host_supports(KERNELS[name].cpu or "baseline")
+    is_native = host_supports("adx") and not is_emulated(name)
 
     @settings(max_examples=20 if is_native else 2)
     @given(calls(name))

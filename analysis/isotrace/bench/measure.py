@@ -25,8 +25,11 @@ from isotrace.model.bench import (
     CHAIN_PEER,
     CHAINS,
     LIMITS,
+    PEER_FUNCTIONS,
     PEERS,
     RSA_PEER,
+    SPECIALIST_BITS,
+    SPECIALISTS,
     Benchmark,
     Measurement,
     Method,
@@ -42,6 +45,7 @@ _SOURCES = (
     "harness/bench.c",
     "harness/kernels/contender_kernel.c",
     "harness/kernels/contender_openssl.c",
+    "harness/kernels/contender_openssl_pair.c",
     "harness/kernels/contender_openssl_rsa.c",
     "harness/kernels/contender_gmp.c",
     "harness/kernels/contender_limit.c",
@@ -75,7 +79,7 @@ def run_benchmark(
     """
     options = options or BuildOptions()
     texts = dict.fromkeys(kernels or KERNELS)
-    specs = [parse_kernel(text) for text in texts if text not in (*PEERS, RSA_PEER, *LIMITS)]
+    specs = [parse_kernel(text) for text in texts if text not in (*PEER_FUNCTIONS, *LIMITS)]
     limits = [text for text in texts if text in LIMITS]
     plan = _plan(specs, [check_bits(bits) for bits in sizes])
     peers = _peers(plan, exponent)
@@ -90,7 +94,9 @@ def run_benchmark(
         runnable = [spec for spec in chosen if spec.text not in reasons]
         rows = {spec.text: power_request(spec, bits, exponent) for spec in runnable}
         rows |= {name: limit_request(name) for name in limits if name not in reasons}
-        rows |= {peer: peer_request(peer, bits, exponent) for peer in peers}
+        specialists = [name for name in SPECIALISTS if name in texts or bits == SPECIALIST_BITS]
+        for peer in peers if RSA_PEER in peers else (*peers, *specialists):
+            rows[peer] = peer_request(peer, bits, exponent)
         requests = rows | ({} if RSA_PEER in peers else _chain_requests(runnable, bits))
         samples = take_samples(program, requests, seconds, method=method, iterations=iterations)
         ticks = samples.ticks

@@ -8,7 +8,7 @@ from isotrace.kernels.execute import Job
 from isotrace.kernels.library import kernel_request, request_line
 from isotrace.kernels.rsa import rsa_numbers, sample_jobs
 from isotrace.kernels.spec import KernelSpec
-from isotrace.model.bench import CHAIN_LENGTH, CHAIN_PEER, RSA_PEER
+from isotrace.model.bench import CHAIN_LENGTH, CHAIN_PEER, PAIR_PEER, RSA_PEER
 
 _CHAIN_EXPONENTS = {"products": CHAIN_LENGTH + 1, "squares": 1 << CHAIN_LENGTH}
 _PRODUCTS_IN_JOB = 1024  # as in harness/kernels/contender_limit.c
@@ -31,7 +31,7 @@ def chain_request(spec: KernelSpec, bits: int, operation: str) -> str:
 def peer_request(peer: str, bits: int, exponent: int | None = None) -> str:
     if peer == RSA_PEER:
         return request_line(f"{peer},rsa=verified", 0, "auto", _rsa_jobs(bits, 1))
-    return request_line(peer, 0, "auto", _jobs(bits, 1, exponent))
+    return request_line(peer, 0, "auto", _jobs(bits, 2 if peer == PAIR_PEER else 1, exponent))
 
 
 def peer_chain_request(bits: int, operation: str) -> str:

@@ -25,6 +25,6 @@ def command() -> None:
         f"  multiplier     {', '.join(catalogue.MULTIPLIERS)}\n"
         f"  schedule       {', '.join(catalogue.SCHEDULES)}\n"
         f"  layout         {', '.join(catalogue.LAYOUTS)}\n"
-        f"  setup          of the moduli, for lanes without FMA: {', '.join(catalogue.SETUPS)}\n"
+        f"  setup          of moduli, in lanes of 32-bit digits: {', '.join(catalogue.SETUPS)}\n"
         f"  rsa            CRT-RSA instead of one power: {', '.join(catalogue.RSA_FORMS)}"
     )

@@ -1,6 +1,6 @@
 """The kernels' names, parts and limits. A test holds these to the C library's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Secret = Literal["exponent", "all"]
@@ -33,10 +33,7 @@ class Kernel:
     lanes: int = 1
     cpu: str | None = None  # the feature set that it needs
     setup: str = "scalar"  # the default
-
-    @property
-    def uses_fma(self) -> bool:
-        return self.multiplier in ("avx2", "avx512_fma")
+    digits: Literal["fma", "ifma"] | None = None  # what multiplies them, unless residues are limbs
 
 
 def _silent(name: str, description: str) -> Kernel:
@@ -53,6 +50,11 @@ def _vector(
     setup: str = "scalar",
 ) -> Kernel:
     return Kernel(name, description, 5, "masked", "all", "fixed", multiplier, lanes, cpu, setup)
+
+
+def _on_digits(name: str, description: str, multiplier: str, lanes: int) -> Kernel:
+    kernel = _vector(name, description, multiplier, lanes, "avx2" if "avx2" in name else "avx512")
+    return replace(kernel, digits="ifma" if "ifma" in name else "fma")
 
 
 def _direct(name: str, description: str) -> Kernel:
@@ -105,10 +107,17 @@ KERNELS = {
             16,
             setup="vector",
         ),
-        _vector(
-            "bps-avx2", "masked table and block products of 49-bit digits by FMA", "avx2", 4, "avx2"
+        _on_digits(
+            "bps-avx2", "masked table and block products of 49-bit digits by FMA", "avx2", 4
         ),
-        _vector("bps-avx512fma", "the method of bps-avx2 in AVX-512", "avx512_fma"),
+        _on_digits("bps-avx512fma", "the method of bps-avx2 in AVX-512", "avx512_fma", 8),
+        _on_digits(
+            "bps-ifma", "masked table and block products of 52-bit digits by IFMA", "ifma", 8
+        ),
+        _on_digits("spread-avx2", "one number spread over a vector, by FMA", "spread_avx2", 1),
+        _on_digits("spread-ifma", "one number spread over a vector, by IFMA", "spread_ifma", 1),
+        _on_digits("spread-avx2x2", "spread-avx2 for two numbers", "spread_avx2x2", 2),
+        _on_digits("spread-ifmax2", "spread-ifma for two numbers", "spread_ifmax2", 2),
     )
 }
 

@@ -49,7 +49,8 @@ class KernelSpec:
     @property
     def missing_cpu(self) -> str | None:
         """One that the host lacks. Unlike the C library, this honours ISOTRACE_HIDE_CPU."""
-        return next((cpu for cpu in self.cpus if not host_supports(cpu)), None)
+        needed = [*self.cpus, *["ifma"] * (self.kernel.digits == "ifma")]
+        return next((cpu for cpu in needed if not host_supports(cpu)), None)
 
     @property
     def parts(self) -> dict[str, str]:
@@ -57,7 +58,7 @@ class KernelSpec:
         parts = {"schedule": self.schedule}
         if self.layout:
             parts["layout"] = self.layout
-        if self.multiplier != "auto" and self.kernel.lanes == 1:
+        if self.multiplier != "auto" and not self.kernel.cpu:
             parts["multiplier"] = self.multiplier
         return parts
 
@@ -106,7 +107,7 @@ def _combine(text: str, kernel: Kernel, values: dict[str, str]) -> KernelSpec:
         _window(values["w"]) if "w" in values else kernel.window or 1,
         bits,
         _choice("secret", values.get("secret", kernel.secret), get_args(Secret)),
-        chosen("multiplier", catalogue.MULTIPLIERS if kernel.lanes == 1 else FORMS) or "auto",
+        chosen("multiplier", FORMS if kernel.cpu else catalogue.MULTIPLIERS) or "auto",
         chosen("schedule", catalogue.SCHEDULES) or kernel.schedule,
         chosen("layout", catalogue.LAYOUTS) or kernel.layout,
         chosen("setup", catalogue.SETUPS) or kernel.setup,
@@ -116,8 +117,8 @@ def _combine(text: str, kernel: Kernel, values: dict[str, str]) -> KernelSpec:
     )
     if spec.schedule == "sweep" and spec.layout != "masked":
         raise UsageError(f"schedule=sweep needs layout=masked, not {spec.layout}")
-    if spec.schedule == "sliding" and kernel.lanes > 1:
-        raise UsageError("schedule=sliding needs a kernel with one lane")
+    if spec.schedule == "sliding" and kernel.cpu:
+        raise UsageError("schedule=sliding needs a kernel with one lane and no vectors")
     if spec.rsa:
         check_rsa_bits(spec.bits)
         if "setup" in values:
@@ -134,8 +135,8 @@ def _parameters(kernel: Kernel, items: Iterable[str]) -> dict[str, str]:
         "secret": True,
         "multiplier": True,
         "schedule": kernel.layout,
-        "layout": kernel.layout and kernel.lanes == 1,
-        "setup": kernel.lanes > 1 and not kernel.uses_fma,
+        "layout": kernel.layout and not kernel.cpu,
+        "setup": kernel.lanes > 1 and not kernel.digits,
         "rsa": True,
         "exponent_bits": True,
     }

@@ -26,7 +26,7 @@ def kernel_target(text: str, options: BuildOptions) -> Target:
     if spec.cpus and not (found := platform(options)).is_host:
         raise UsageError(
             f"{text} is x86-64 code ({', '.join(spec.cpus)}), but {options.cc} builds for "
-            f"{found.family}; the kernels with one lane run there, without multiplier=adx"
+            f"{found.family}; the kernels without vectors run there, without multiplier=adx"
         )
     source = "kernels/rsa_target.c" if spec.rsa else "kernel_target.c"
     return Target(

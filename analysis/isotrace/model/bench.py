@@ -12,7 +12,13 @@ Method = Literal["paired", "gueron"]
 
 PEERS = {"openssl": "BN_mod_exp_mont_consttime", "gmp-sec": "mpn_sec_powm", "gmp": "mpz_powm"}
 RSA_PEER = "openssl-rsa"  # in their place, for kernels with rsa=
-PEER_FUNCTIONS = {**PEERS, RSA_PEER: "RSA_private_decrypt"}
+AVX2_PEER, PAIR_PEER = "openssl-avx2", "openssl-x2"
+SPECIALIST_BITS = 1024  # the size at which those two are timed unless they are named
+SPECIALISTS = {
+    AVX2_PEER: "BN_mod_exp_mont_consttime with ADX hidden",
+    PAIR_PEER: "BN_mod_exp_mont_consttime_x2",
+}
+PEER_FUNCTIONS = {**PEERS, **SPECIALISTS, RSA_PEER: "RSA_private_decrypt"}
 CHAIN_PEER = "openssl"  # the only one whose Montgomery multiplication can be called alone
 
 # Each limit (bench/requests.py) is named in place of a kernel, and needs this feature set.

@@ -15,7 +15,7 @@ from isotrace.model.job_state import in_state
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.result import OBSERVING_METHODS, Result
 from isotrace.project.config.request import Request
-from isotrace.project.config.settings import CheckedSettings, build_options_of
+from isotrace.project.config.settings import CheckedSettings, build_options_of, checked
 from isotrace.project.judge import unfinished
 from isotrace.project.runner import Task
 
@@ -23,7 +23,7 @@ FORMAT = 1
 _EMULATION_COST = 30
 _SIZE_KEYS = ("sizes", "full_sizes")
 _ENTRY_KEYS = (
-    *("target", "architecture", "verdicts", "strict", "brief", "says"),
+    *("target", "architecture", "verdicts", "strict", "latency", "brief", "says"),
     *OBSERVING_METHODS,
     *_SIZE_KEYS,
 )
@@ -69,7 +69,13 @@ def for_build(expectations: Sequence[Expectation], settings: CheckedSettings) ->
         for entry in expectations
         if entry.architecture and LINUX_COMPILERS[entry.architecture].platform == built
     ]
-    return own or [entry for entry in expectations if not entry.architecture]
+    suited = own or [entry for entry in expectations if not entry.architecture]
+    return [entry._replace(request=_for_any_build(entry.request)) for entry in suited]
+
+
+def _for_any_build(request: Request) -> Request:
+    """Which instructions copy a register is the compiler's choice, and clang's is on no list."""
+    return replace(request, settings={k: v for k, v in request.settings.items() if k != "latency"})
 
 
 def silent_requests() -> tuple[Request, ...]:
@@ -81,7 +87,7 @@ def silent_requests() -> tuple[Request, ...]:
         kernel = expected.request.name.removesuffix(str(expected.bits))
         smallest[kernel] = min(smallest.get(kernel, expected), expected, key=lambda e: e.bits)
     return tuple(
-        replace(request, verdicts={}, is_brief=False)
+        replace(_for_any_build(request), verdicts={}, is_brief=False)
         for request, *_ in smallest.values()
         if not any("leak" in verdicts.values() for verdicts in request.verdicts.values())
     )
@@ -117,6 +123,8 @@ def _expectations(document: dict[str, Any], size_key: str) -> Iterator[Expectati
             kernel = f"{target}{',' if ':' in target else ':'}bits={bits}"
             name = f"{kernel} on {architecture}" if architecture else kernel
             settings = {"strict": bool(entry.get("strict")), "says": entry.get("says", {})}
+            if "latency" in entry:
+                settings |= checked({"latency": entry["latency"]})
             request = Request(
                 name, kernel, settings, verdicts=verdicts, is_brief=bool(entry.get("brief"))
             )

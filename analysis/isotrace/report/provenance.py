@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from isotrace.host.wording import first_few, grouped
-from isotrace.model.bench import PEERS
+from isotrace.model.bench import PEER_FUNCTIONS
 from isotrace.report.inputs import Inputs
 
 _LABELS = {
@@ -32,7 +32,9 @@ def provenance(inputs: Inputs) -> dict[str, list[str]]:
     sources += [(leakage.target, {"tracer": leakage.tracer}) for leakage in inputs.leakages]
     for benchmark in inputs.benchmarks:
         sources.append(("bench", {"cpu": benchmark.cpu, "compiler": benchmark.compiler}))
-        sources += [(r.kernel, {"peer": r.detail}) for r in benchmark.results if r.kernel in PEERS]
+        sources += [
+            (r.kernel, {"peer": r.detail}) for r in benchmark.results if r.kernel in PEER_FUNCTIONS
+        ]
     sources += [("papers", {"cpu": p.cpu, "compiler": p.compiler}) for p in inputs.papers]
 
     facts = {}

@@ -86,7 +86,7 @@ FEATURE_SETS = {
     "adx": FeatureSet(_BROADWELL, "adx", 0x306D4),
     "avx512": FeatureSet(_ICE_LAKE, "avx512", 0x706E5),
 }
-_HALLMARK_FEATURE = {"avx2": "avx2", "adx": "adx", "avx512": "avx512f"}
+_HALLMARK_FEATURE = {"avx2": "avx2", "adx": "adx", "avx512": "avx512f", "ifma": "avx512_ifma"}
 
 
 def host_features() -> Features:
@@ -103,7 +103,7 @@ def host_features() -> Features:
 
 
 def host_supports(cpu: str) -> bool:
-    """Whether the host has the instructions that this feature set is named after."""
+    """Whether the host has the instructions that this feature set, or "ifma", is named after."""
     return cpu not in _HALLMARK_FEATURE or _HALLMARK_FEATURE[cpu] in host_features()
 
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from isotrace.model.bench import PEERS, Benchmark
+from isotrace.model.bench import PEER_FUNCTIONS, Benchmark
 from isotrace.report.figures import style
 from isotrace.report.inputs import Inputs
 
@@ -32,7 +32,7 @@ def draw(inputs: Inputs) -> Figure | None:
 def _names(benchmark: Benchmark, bits: int) -> list[str]:
     names = [row.kernel for row in benchmark.results if row.bits == bits]
     names += [row.kernel for row in benchmark.not_measured if row.bits == bits]
-    return sorted(names, key=lambda name: name in PEERS)
+    return sorted(names, key=lambda name: name in PEER_FUNCTIONS)
 
 
 def _draw_size(panel: Axes, benchmark: Benchmark, bits: int) -> None:
@@ -46,7 +46,7 @@ def _draw_size(panel: Axes, benchmark: Benchmark, bits: int) -> None:
         ticks,
         0.7,
         xerr=whiskers,
-        color=[_PEER_COLOUR if name in PEERS else style.BLUE for name in names],
+        color=[_PEER_COLOUR if name in PEER_FUNCTIONS else style.BLUE for name in names],
         error_kw={"ecolor": style.INK, "elinewidth": 0.8},
     )
     texts = [f"{row.ticks / 1000:,.0f}k" if row else "not measured" for row in rows]
