@@ -12,7 +12,7 @@
 enum site_limit {
     MAX_SITES = 1 << 20,
     INDEX_SLOTS = 1 << 21,
-    MAX_RUN_LENGTH = 64,
+    MAX_RUN_LENGTH = 32,
     MAX_PROBES = 22,
     MAX_SITE_WORDS = 48,
     MAX_ACCESSES = 2,

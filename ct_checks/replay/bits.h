@@ -186,4 +186,10 @@ static inline uint64_t shifted(enum operation operation, uint64_t x, uint64_t fi
     }
 }
 
+/* From bit 0 up to the highest that is set. */
+static inline bool is_wholly_secret(struct bits number)
+{
+    return number.value <= (number.taint & ~(number.taint + 1));
+}
+
 #endif

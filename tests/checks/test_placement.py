@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from isotrace.build.target import Target
+from isotrace.build.target import BuildOptions, Target, source_target
 from isotrace.checks.check import check_target
 from isotrace.model.options import CheckOptions
 from support import check, isotrace, limit_codes, write_target
@@ -97,3 +97,16 @@ def test_a_wholly_secret_number_is_not_taken_for_a_stack_address(tmp_path):
     options = CheckOptions(methods=("trace",), generated_secrets=2)
     result = check_target(Target("t", write_target(tmp_path, body)), options, steps.append)
     assert (result.verdict, sum("CPU" in step for step in steps)) == ("clean", 1)
+
+
+@pytest.mark.parametrize(("secret_bits", "checks"), [(2**40 - 1, 1), (3, 4)])
+def test_a_wholly_secret_number_is_no_stack_address(tmp_path, secret_bits, checks):
+    """Both have the value of one, and so would a limb now and then."""
+    body = f"""#define OPAQUE(x) ({{ uint64_t o = (x); __asm__ volatile("" : "+r"(o)); o; }})
+void isotrace_run(const uint8_t *secret) {{ uint64_t s = *(uint64_t *)secret, sum;
+    sum = OPAQUE(OPAQUE(s) ^ OPAQUE(s)) & {secret_bits};
+    sum = OPAQUE(sum ^ (uint64_t)&sum); __asm__("add $1, %0" : "+r"(sum)); isotrace_keep(&sum, 8); }}"""
+    source, steps = write_target(tmp_path, body), []
+    target = source_target(str(source), BuildOptions())
+    assert check_target(target, CheckOptions(generated_secrets=2), steps.append).verdict == "clean"
+    assert sum("under valgrind" in step for step in steps) == checks

@@ -216,7 +216,8 @@ static void start(void)
     VG_(clo_px_file_backed) = VexRegUpdAllregsAtEachInsn;
     VG_(clo_vex_control).guest_chase = False;
     VG_(clo_vex_control).iropt_unroll_thresh = 0;
-    VG_(clo_vex_control).guest_max_insns = 32; /* probed vector code must fit VEX's buffers */
+    /* With longer blocks, probed vector code would not fit VEX's buffers. */
+    VG_(clo_vex_control).guest_max_insns = MAX_RUN_LENGTH;
 
     tl_assert(table_path);
     /* Mapped over memory that Valgrind knows to be ours, or it would hand the range out again. */

@@ -41,6 +41,18 @@ class Location(NamedTuple):
         return elf.debug.function_at(self.offset) or elf.function_at(self.offset)
 
 
+class Function(NamedTuple):
+    number: int  # tells functions apart
+    is_own: bool  # to the target
+    symbol: Symbol | None
+
+    @property
+    def extent(self) -> range:
+        """Offsets that are known to be its."""
+        start, size = (self.symbol.start, self.symbol.size) if self.symbol else (0, 0)
+        return range(start, start + size)
+
+
 class CodeMapping(NamedTuple):
     start: int
     end: int
@@ -140,14 +152,13 @@ class AddressSpace:
         filed = self.code_at(pid, address, size)[1] if self._mapping_of(address) else b""
         return address - start, held, filed
 
-    def function_of(self, address: int, location: Location) -> tuple[int, bool]:
-        """A number that tells functions apart, and whether this is one of the target's own."""
+    def function_of(self, address: int, location: Location) -> Function:
         symbol = location.function()
         if symbol:
             is_own = location.module == self._program and symbol.name in self._own_functions
-            return address - location.offset + symbol.start, is_own
+            return Function(address - location.offset + symbol.start, is_own, symbol)
         is_stub = elf_file(location.module).is_linker_stub(location.offset)
-        return 0 if is_stub else address - location.offset + 1, False
+        return Function(0 if is_stub else address - location.offset + 1, False, None)
 
     def _mapping_of(self, address: int) -> CodeMapping | None:
         return next((m for m in self.mappings if m.start <= address < m.end), None)

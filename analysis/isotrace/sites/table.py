@@ -176,25 +176,29 @@ class Sites:
 
     def _append(self, address: int, run: _Run, locations: Sequence[Location]) -> None:
         event_words = value_words = 0
-        for position, ((decoded, site), location) in enumerate(zip(run, locations, strict=True), 1):
-            site.address, site.ends_run = address, position == len(run)
-            site.function, site.is_own = self.space.function_of(address, location)
-            if self._table.has_coroutines and (function := location.function()):
-                site.coroutine_step = _coroutine_step(function.name, decoded.code, site.flow)
-            number, rule = len(self.known), decoded.rule
-            symbol = location.function() if site.function == address else None
-            if symbol:
+        sites, has_coroutines = self._table.sites, self._table.has_coroutines
+        module, extent = None, range(0)
+        run[-1][1].ends_run = True
+        for (decoded, site), location in zip(run, locations, strict=True):
+            if location.module is not module or location.offset not in extent:
+                function, module = self.space.function_of(address, location), location.module
+                extent = function.extent
+            site.address, rule = address, decoded.rule
+            site.function, site.is_own, symbol = function
+            if symbol and has_coroutines:
+                site.coroutine_step = _coroutine_step(symbol.name, decoded.code, site.flow)
+            if symbol and function.number == address:
                 self._probe_arguments(site)
                 self.public_values.add_function(location, site)
+                if symbol.name in _SIZE_ARGUMENTS:
+                    rule = self.instructions.entry_rule(rule, _SIZE_ARGUMENTS[symbol.name])
             site.run_event_words = event_words = event_words + site.event_words
             site.run_value_words = value_words = value_words + site.value_words
-            if symbol and symbol.name in _SIZE_ARGUMENTS:
-                rule = self.instructions.entry_rule(rule, _SIZE_ARGUMENTS[symbol.name])
             site.rule_at = self._rules.tell()
             self._rules.write(rule)
-            self._table.sites[number] = site
+            sites[len(self.known)] = site
             self.known.append(KnownSite(address, location, decoded))
-            address += site.length
+            address += len(decoded.code)
 
     def _probe_arguments(self, site: layout.Site) -> None:
         probes = site.value_probes + layout.ARGUMENT_WORDS

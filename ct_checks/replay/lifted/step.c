@@ -86,8 +86,8 @@ INLINED void run_arithmetic(struct step *step, const struct micro_op *op, enum m
         /* Which of its bits are secret depends on the stack's alignment, and a mask may then leave
          * none for an access to show. */
         struct report *report = &step->machine->report;
-        note_offset(report, in.a.value);
-        note_offset(report, in.b.value);
+        note_offset(report, is_wholly_secret(in.a) ? 0 : in.a.value);
+        note_offset(report, is_wholly_secret(in.b) ? 0 : in.b.value);
         if (micro == MICRO_ADD)
             bound_sum(step, PLANE_SECRET, op, in, result, is_open);
     }

@@ -154,22 +154,31 @@ static bool may_be_linear(const struct step *step)
     return taint && taint != ~0ULL;
 }
 
-/* Which bits of such a sum are secret depends on the stack's alignment, and a mask may then leave
- * none for an access to show. */
-static void note_if_stack_offset(const struct step *step)
+/* The highest input that may be an address on the stack, or 0. Wide numbers look like one by
+ * chance, and no other alignment could make more secret of one whose bits all are. */
+static uint64_t stack_address_among_inputs(struct step *step)
 {
-    struct report *report = &step->machine->report;
+    uint64_t highest = 0;
+    for (const struct operand *input = step->rule->inputs; input < step->rule->inputs + 2;
+         input++) {
+        if (input->size != 8 || input->value_at == NO_VALUE)
+            continue;
+        uint64_t value = step->words[input->value_at / 8];
+        if (is_on_stack(&step->machine->report, value) && value > highest &&
+            !is_wholly_secret(read_bits(step, input)))
+            highest = value;
+    }
+    return highest;
+}
+
+/* Which bits of such a sum are secret depends on the stack's alignment, and a mask may then leave
+ * none for an access to show. That is unless every carry is secret already. */
+static void note_stack_offset(const struct step *step, uint64_t address)
+{
     const struct operand *sum = step->rule->outputs;
-    if (step->plane->number != PLANE_SECRET)
-        return;
-    /* Wide numbers look like addresses by chance. If every carry is secret already, no other
-     * alignment could make more of the sum secret. */
     uint64_t taint = sum->storage == STORAGE_REGISTER ? register_taint(step, sum) : 0;
-    if (taint && taint == smear_up(taint))
-        return;
-    for (const struct operand *input = step->rule->inputs; input < step->rule->inputs + 2; input++)
-        if (input->size == 8 && input->value_at != NO_VALUE)
-            note_offset(report, step->words[input->value_at / 8]);
+    if (!taint || taint != smear_up(taint))
+        note_offset(&step->machine->report, address);
 }
 
 void step_prepare(struct step *step)
@@ -200,6 +209,10 @@ void step_finish(struct step *step)
         linear = linear_result_of(step);
     else if (rule->operation == OP_SELECT && !step->has_open_values && condition_is_secret(step))
         linear = choice_of(step);
+    bool adds = rule->operation == OP_ADD || rule->operation == OP_SUBTRACT ||
+                rule->operation == OP_LOAD_ADDRESS;
+    uint64_t stack_address =
+        adds && step->plane->number == PLANE_SECRET ? stack_address_among_inputs(step) : 0;
     cpu->ranged_gprs &= ~rule->written_gprs;
 
     unsigned flags = 0;
@@ -221,9 +234,8 @@ void step_finish(struct step *step)
         report_step(step, LEAK_LATENCY);
     if (linear.is_known)
         apply_linear_result(step, &linear);
-    if (step->met_taint && (rule->operation == OP_ADD || rule->operation == OP_SUBTRACT ||
-                            rule->operation == OP_LOAD_ADDRESS))
-        note_if_stack_offset(step);
+    if (stack_address && step->met_taint)
+        note_stack_offset(step, stack_address);
     if (rule->traits & TRAIT_FLOATING && step->met_taint)
         cpu->registers[MXCSR_AT] |= MXCSR_EXCEPTION_BITS;
     step_registers(cpu, rule->stepped_gprs);

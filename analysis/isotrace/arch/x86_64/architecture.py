@@ -45,7 +45,7 @@ class X86_64Architecture:
         self, code: bytes, address: int, randomness_is_secret: bool
     ) -> list[tuple[Decoded, Site]]:
         def one_at(offset: int) -> list[Decoded]:
-            if not (length := instruction.instruction_length(code[offset:])):
+            if not (length := instruction.instruction_length(code, offset)):
                 raise Unsupported
             return [instruction.decode(code[offset : offset + length], randomness_is_secret)]
 

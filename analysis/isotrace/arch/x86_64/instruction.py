@@ -47,11 +47,11 @@ _RDX = 2
 _STEPS_STACK = frozenset({"push", "call", "ret", "pop"})
 
 
-def instruction_length(code: bytes) -> int:
-    """0 if `code` does not begin with an instruction."""
-    if code.startswith(REQUEST_CODE):
+def instruction_length(code: bytes, offset: int = 0) -> int:
+    """0 if no instruction begins there."""
+    if code.startswith(REQUEST_CODE, offset):
         return len(REQUEST_CODE)
-    instruction = Decoder(64, code[:15]).decode()
+    instruction = Decoder(64, code[offset : offset + 15]).decode()
     return 0 if instruction.is_invalid else instruction.len
 
 
@@ -105,7 +105,8 @@ def sites_of(run: Sequence[Decoded]) -> Iterator[Site]:
     determined = 0
     for decoded in run:
         site = Site.from_buffer_copy(decoded.site)
-        recipe_of(site).hashed_gprs = decoded.address_gprs & ~determined
+        if hashed := decoded.address_gprs & ~determined:
+            recipe_of(site).hashed_gprs = hashed
         determined |= decoded.address_gprs
         if decoded.pure_inputs is not None and not decoded.pure_inputs & ~determined:
             determined |= decoded.written_gprs
