@@ -4,8 +4,9 @@
  * loads and stores: VEX drops dead loads and prefetches, and invents accesses for bt. */
 #include "instrument.h"
 
+#include "carries.h"
 #include "changing_code.h"
-#include "core.h"
+#include "ir.h"
 #include "pub_tool_machine.h"
 #include "traces/recorder.h"
 #include "traces/x86_64/sites.h"
@@ -27,36 +28,14 @@ struct builder {
     Bool may_have_changed_code; /* it then ends it too, since changes are looked for at the start */
 };
 
-static IRExpr *constant(ULong value)
-{
-    return IRExpr_Const(IRConst_U64(value));
-}
-
-static IRExpr *bind(struct builder *b, IRExpr *expression)
-{
-    IRTemp temporary = newIRTemp(b->out->tyenv, typeOfIRExpr(b->out->tyenv, expression));
-    addStmtToIRSB(b->out, IRStmt_WrTmp(temporary, expression));
-    return IRExpr_RdTmp(temporary);
-}
-
-static IRExpr *binary(struct builder *b, IROp operation, IRExpr *left, IRExpr *right)
-{
-    return bind(b, IRExpr_Binop(operation, left, right));
-}
-
-static IRExpr *shift(struct builder *b, IROp operation, IRExpr *value, UChar count)
-{
-    return count ? binary(b, operation, value, IRExpr_Const(IRConst_U8(count))) : value;
-}
-
 static IRExpr *plus(struct builder *b, IRExpr *value, ULong offset)
 {
-    return offset ? binary(b, Iop_Add64, value, constant(offset)) : value;
+    return offset ? binary(b->out, Iop_Add64, value, constant(offset)) : value;
 }
 
 static IRExpr *guest_word(struct builder *b, Int offset)
 {
-    return bind(b, IRExpr_Get(offset, Ity_I64));
+    return bind(b->out, IRExpr_Get(offset, Ity_I64));
 }
 
 static IRExpr *gpr(struct builder *b, unsigned number)
@@ -69,8 +48,8 @@ static IRExpr *gpr(struct builder *b, unsigned number)
 static IRExpr *load(struct builder *b, IRExpr *address, unsigned size)
 {
     static const IROp widen[] = {Iop_8Uto64, Iop_16Uto64, Iop_32Uto64};
-    IRExpr *value = bind(b, IRExpr_Load(Iend_LE, integerIRTypeOfSize((Int)size), address));
-    return size == 8 ? value : bind(b, IRExpr_Unop(widen[size / 2], value));
+    IRExpr *value = bind(b->out, IRExpr_Load(Iend_LE, integerIRTypeOfSize((Int)size), address));
+    return size == 8 ? value : bind(b->out, IRExpr_Unop(widen[size / 2], value));
 }
 
 static void store(struct builder *b, IRExpr *address, IRExpr *value)
@@ -87,13 +66,13 @@ static IRExpr *address_of(struct builder *b, const struct site *site, unsigned a
     else if (formula->base != REGISTER_NONE)
         address = plus(b, gpr(b, formula->base), formula->displacement);
     if (formula->index != REGISTER_NONE)
-        address = binary(b, Iop_Add64, address,
-                         shift(b, Iop_Shl64, gpr(b, formula->index), formula->scale_shift));
+        address = binary(b->out, Iop_Add64, address,
+                         shift(b->out, Iop_Shl64, gpr(b, formula->index), formula->scale_shift));
     if (formula->is_32_bit)
-        address = binary(b, Iop_And64, address, constant(0xffffffff));
+        address = binary(b->out, Iop_And64, address, constant(0xffffffff));
     if (formula->segment != SEGMENT_NONE) {
         Int base = formula->segment == SEGMENT_FS ? GUEST(FS_CONST) : GUEST(GS_CONST);
-        address = binary(b, Iop_Add64, address, guest_word(b, base));
+        address = binary(b->out, Iop_Add64, address, guest_word(b, base));
     }
     return address;
 }
@@ -102,8 +81,8 @@ static IRExpr *flags(struct builder *b)
 {
     IRExpr **thunk = mkIRExprVec_4(guest_word(b, GUEST(CC_OP)), guest_word(b, GUEST(CC_DEP1)),
                                    guest_word(b, GUEST(CC_DEP2)), guest_word(b, GUEST(CC_NDEP)));
-    return bind(b, mkIRExprCCall(Ity_I64, 0, "amd64g_calculate_rflags_all",
-                                 (void *)amd64g_calculate_rflags_all, thunk));
+    return bind(b->out, mkIRExprCCall(Ity_I64, 0, "amd64g_calculate_rflags_all",
+                                      (void *)amd64g_calculate_rflags_all, thunk));
 }
 
 static IRExpr *probed_word(struct builder *b, const struct site *site, const struct probe *probe,
@@ -128,9 +107,9 @@ static IRExpr *probed_word(struct builder *b, const struct site *site, const str
 
 static void mix_in(struct builder *b, IRExpr *word)
 {
-    IRExpr *sum = binary(b, Iop_Add64, b->hash, word);
-    IRExpr *product = binary(b, Iop_Mul64, sum, constant(MIX_FACTOR));
-    b->hash = binary(b, Iop_Xor64, product, shift(b, Iop_Shr64, product, MIX_SHIFT));
+    IRExpr *sum = binary(b->out, Iop_Add64, b->hash, word);
+    IRExpr *product = binary(b->out, Iop_Mul64, sum, constant(MIX_FACTOR));
+    b->hash = binary(b->out, Iop_Xor64, product, shift(b->out, Iop_Shr64, product, MIX_SHIFT));
 }
 
 static void emit(struct builder *b, IRExpr *word)
@@ -144,7 +123,7 @@ static void flush_if_full(struct builder *b)
     IRExpr *cursor = load(b, constant((ULong)&recorder.cursor), 8);
     IRDirty *call = unsafeIRDirty_0_N(0, "recorder_flush", VG_(fnptr_to_fnentry)(recorder_flush),
                                       mkIRExprVec_0());
-    call->guard = binary(b, Iop_CmpLT64U, constant((ULong)recorder.limit), cursor);
+    call->guard = binary(b->out, Iop_CmpLT64U, constant((ULong)recorder.limit), cursor);
     call->mFx = Ifx_Modify;
     call->mAddr = constant((ULong)&recorder.cursor);
     call->mSize = sizeof recorder.cursor;
@@ -217,7 +196,7 @@ static void keep_lanes_above_fma(struct builder *b, const struct site *site)
     Int vector = GUEST(YMM0) + 32 * ((code[4] >> 3 & 7) | (code[1] & 0x80 ? 0 : 8));
     b->repairs[0] = IRStmt_Put(vector + 8, guest_word(b, vector + 8));
     if (!(code[2] & 0x80))
-        b->repairs[1] = IRStmt_Put(vector + 4, bind(b, IRExpr_Get(vector + 4, Ity_I32)));
+        b->repairs[1] = IRStmt_Put(vector + 4, bind(b->out, IRExpr_Get(vector + 4, Ity_I32)));
 }
 
 static Bool stores(const struct site *site)
@@ -284,7 +263,7 @@ IRSB *instrument_probes(const IRSB *original)
         }
         if (continues_elsewhere(statement))
             close_block(&b);
-        addStmtToIRSB(b.out, statement);
+        addStmtToIRSB(b.out, with_inline_carry(b.out, statement));
         track_registers(&b, statement);
         /* Length 0 is an instruction that Valgrind cannot run; SIGILL follows. */
         if (statement->tag == Ist_IMark && statement->Ist.IMark.len)

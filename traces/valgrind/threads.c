@@ -1,6 +1,6 @@
 #include "threads.h"
 
-#include "core.h"
+#include "ir.h"
 #include "pub_tool_machine.h"
 #include "signal_frames.h"
 #include "traces/threads/threads.h"
@@ -126,13 +126,6 @@ static void after_client_code(ThreadId thread, ULong blocks_done)
     } else if (threads_blocks_left < 0 && threads_blocks_left != ENDS_TURN) {
         threads_pass_turn();
     }
-}
-
-static IRExpr *bind(IRSB *block, IRExpr *expression)
-{
-    IRTemp temporary = newIRTemp(block->tyenv, typeOfIRExpr(block->tyenv, expression));
-    addStmtToIRSB(block, IRStmt_WrTmp(temporary, expression));
-    return IRExpr_RdTmp(temporary);
 }
 
 static void leave_if(IRSB *block, IROp comparison, IRExpr *word, Addr to)

@@ -95,7 +95,7 @@ def _tool() -> Path:
     sources = [
         *RECORDER_SOURCES,
         *(f"traces/threads/{name}.c" for name in ("schedule", "signals", "calls", "waits")),
-        *(f"traces/valgrind/{name}.c" for name in own),
+        *(f"traces/valgrind/{name}.c" for name in (*own, "carries")),
     ]
     archives = [libraries / f"lib{part}-amd64-linux.a" for part in ("coregrind", "vex", "gcc-sup")]
     link = [
