@@ -128,6 +128,8 @@ static void receive(void *into, size_t size)
     }
 }
 
+/* A file is not emptied, since its pages are much cheaper to overwrite than to get anew. A stream
+ * marks its own end. */
 static int open_to_write(const char *path)
 {
     return path[0] ? system_create(path) : -1;

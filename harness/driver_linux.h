@@ -51,7 +51,7 @@ static inline void system_start(void)
 
 static inline int system_create(const char *path)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (file < 0)
         fail_with_errno(path);
     return file;

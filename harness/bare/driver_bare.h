@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-enum { SIGKILL = 9, SIGCHLD = 17, PR_SET_PDEATHSIG = 1, AT_FDCWD = -100, CREATE_TO_WRITE = 01101 };
+enum { SIGKILL = 9, SIGCHLD = 17, PR_SET_PDEATHSIG = 1, AT_FDCWD = -100, CREATE_TO_WRITE = 0101 };
 
 typedef void (*constructor)(void);
 extern const constructor __init_array_start[], __init_array_end[];

@@ -85,7 +85,9 @@ class Session:
         stream: Path | None = None,
         for_memcheck: bool = False,
     ) -> Run:
+        """`stream` is overwritten, and may keep the tail of a longer one behind its end."""
         self.make_ready()
+        self._output.unlink(missing_ok=True)
         paths = bytes(stream) if stream else b"", bytes(self._output)
         command = bytes(Command(detail, for_memcheck, self._has_threads, *paths))
         self._channel.begin("isotrace_run", command + b"".join(given))
