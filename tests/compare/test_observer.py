@@ -11,12 +11,12 @@ from isotrace.leakage.metadata import Exponent
 from isotrace.leakage.parting import first_difference
 from isotrace.leakage.profile import learn_profile, profiling_exponents
 from isotrace.leakage.read_back import Guess, read_exponent, score
-from isotrace.leakage.views import digests
 from isotrace.model.compare import ReadBack
 from isotrace.model.observers import OBSERVERS
 from isotrace.tracefile import EVENT, Header, Kind, Site, TraceFile
 from isotrace.tracefile.events import CHUNK_EVENTS
 from isotrace.tracefile.writer import TraceWriter
+from traces.building import digested
 
 SITES = [
     Site(0x100, function="run", instruction="call 0x200"),
@@ -35,7 +35,7 @@ def trace(tmp_path):
             writer.save(
                 path, Header("x86-64", "t", "test", [], metadata={"count.s": "step"}), SITES
             )
-        return TraceFile(path)
+        return digested(TraceFile(path))
 
     return write
 
@@ -45,7 +45,7 @@ def read(address, size=1, lane=0):
 
 
 def tell_apart(first, second):
-    by_digest = [o for o in OBSERVERS if digests(first)[o] != digests(second)[o]]
+    by_digest = [o for o in OBSERVERS if first.digests.whole[o] != second.digests.whole[o]]
     assert by_digest == [o for o in OBSERVERS if first_difference(first, second, o)]
     return len(by_digest)
 
@@ -101,7 +101,7 @@ def test_the_read_back_follows_the_trace_and_only_the_score_knows_the_truth(trac
     truth = 0x2BAD_F00D
 
     def guess(observer, victim):
-        return read_exponent(profile, observer, profile.looks_in(victim, observer))
+        return read_exponent(profile, observer, profile.looks_in(victim)[observer])
 
     assert guess("byte", run(truth)) == Guess(2**30 - 1, truth)
     assert guess("line", run(truth)) == Guess(0x0CCC_CCCC, truth & 0x0CCC_CCCC)

@@ -2,11 +2,16 @@
 
 import hashlib
 import struct
+import subprocess
+import tempfile
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import zstandard
 
+from isotrace.build import toolchain
+from isotrace.leakage.digests import Digests
 from isotrace.model.observers import OBSERVERS
 from isotrace.tracefile import EVENT, Header, Kind, Module, Site, TraceFile
 from isotrace.tracefile.comparison import compare_traces
@@ -32,6 +37,22 @@ def write_trace(path, events, sites=SITES, **fields):
 
 def all_events(trace):
     return np.concatenate(list(trace.chunks(idle_lanes=True))).tolist()
+
+
+@cache
+def _digester():
+    sources = ["tests/traces/digest_events.c", "traces/file/digest.c", "traces/reader.c"]
+    return toolchain.helper_program("digest-events", sources)
+
+
+def digested(trace):
+    """The file with the digests that a recording of the same events would have."""
+    with tempfile.TemporaryFile() as names, tempfile.NamedTemporaryFile() as events:
+        np.array([site.address for site in trace.sites], "<u8").tofile(names)
+        np.concatenate(list(trace.chunks(idle_lanes=True))).tofile(events.name)
+        names.seek(0)
+        trace.digests = Digests(subprocess.check_output([_digester(), events.name], stdin=names))
+    return trace
 
 
 def unpack(content):

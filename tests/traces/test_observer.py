@@ -9,12 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from isotrace.leakage.views import digests
 from isotrace.model.observers import OBSERVER_SHIFTS, OBSERVERS
 from isotrace.tracefile import EVENT, Kind
 from isotrace.tracefile.observer import observers_of_differences
 from support import ROOT, check, isotrace, write_target
-from traces.building import event, outcomes, write_trace
+from traces.building import digested, event, outcomes, write_trace
 
 # Around the ends of a bank, a line and a page, and wherever else.
 addresses = st.sampled_from([0, 1, 3, 4, 56, 60, 62, 64, 4032, 4092, 4095, 4096]).map(
@@ -75,7 +74,7 @@ def test_diff_and_compare_see_what_is_defined_wherever_chunks_end(folder, pairs,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("isotrace.tracefile.reader.CHUNK_EVENTS", chunk_events)
         assert outcomes(first, second) == outcomes(second, first) == expected
-        ones, others = digests(first), digests(second)
+        ones, others = digested(first).digests.whole, digested(second).digests.whole
     assert "".join("=x"[ones[name] != others[name]] for name in OBSERVERS) == expected
 
 

@@ -28,7 +28,8 @@ struct event {
 /* An address inside module n is stored as n << MODULE_SHIFT plus its offset there. */
 #define MODULE_SHIFT 48
 
-/* Events go to standard output, where the Python side compresses them. */
+/* event.c passes the events to standard output, and digest.c their digests. */
+void start_events(void);
 void put_event(struct event event);
 void flush_events(void);
 

@@ -2,8 +2,9 @@
  *
  *   expand SUMMARY SITES STREAM NUMBERS [BASE START END]...
  *
- * NUMBERS holds the file's 32-bit number for each site of the table. Each triple is a module,
- * which covers BASE + START up to BASE + END; they are numbered from 2, since the stack is 1.
+ * NUMBERS holds the file's 32-bit number for each site of the table, with the flags below. Each
+ * triple is a module, which covers BASE + START up to BASE + END; they are numbered from 2, since
+ * the stack is 1.
  * SUMMARY receives the count of instructions and the stack's base. */
 #include "event.h"
 #include "traces/reader.h"
@@ -11,12 +12,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define FIXED_ARGUMENTS 5
 #define MAX_MODULES     1024
 #define STACK_MODULE    1
 #define STACK_BYTES     (8ULL << 20)
 #define PAGE_BYTES      4096
+#define RECENT_PAGES    256
+
+#define IS_LEFT_OUT    (1U << 31) /* the site's events are */
+#define SHOWS_ARRIVALS (1U << 30) /* a transfer to this site is not, wherever it comes from */
 
 struct module {
     uint64_t base, start, end;
@@ -35,12 +41,26 @@ static struct departure {
     enum flow flow;
 } departures[MAX_THREADS];
 
+/* Modules are made of whole pages, so all addresses of a page are stored at one distance. */
+static struct recent_page {
+    uint64_t number_plus_one, distance;
+} recent_pages[RECENT_PAGES];
+
+/* The sites that are shown and have events, in the table's order. */
+static struct source {
+    struct event event;       /* but for its value, if the site is just one plain read or write */
+    const struct site *other; /* if it is not */
+    unsigned first_word;      /* of its address, or of the other site, in its block */
+} *sources;
+static uint32_t *sources_before; /* each site of the table, and its end */
+static size_t site_count;
+
 static bool covers(const struct module *module, uint64_t offset)
 {
     return offset >= module->start && offset < module->end;
 }
 
-static uint64_t stored_address(uint64_t address)
+static uint64_t look_up(uint64_t address)
 {
     for (uint64_t n = STACK_MODULE; n < module_limit; n++)
         if (covers(&modules[n], address - modules[n].base))
@@ -50,10 +70,25 @@ static uint64_t stored_address(uint64_t address)
     return n < module_limit && covers(&modules[n], offset) ? modules[n].base + offset : address;
 }
 
+static inline uint64_t stored_address(uint64_t address)
+{
+    uint64_t page = address / PAGE_BYTES;
+    struct recent_page *recent = &recent_pages[page % RECENT_PAGES];
+    if (recent->number_plus_one != page + 1)
+        *recent = (struct recent_page){page + 1, look_up(address) - address};
+    return address + recent->distance;
+}
+
+static uint32_t number_of(const struct site *site)
+{
+    return site_numbers[site - reader.table->sites];
+}
+
 static void put(const struct site *site, enum event_kind kind, unsigned size, unsigned lane,
                 uint64_t value)
 {
-    put_event((struct event){site_numbers[site - reader.table->sites], size, kind, lane, value});
+    uint32_t number = number_of(site) & ~(IS_LEFT_OUT | SHOWS_ARRIVALS);
+    put_event((struct event){number, size, kind, lane, value});
 }
 
 static void put_lanes(const struct site *site, const struct access *access, const uint64_t *words,
@@ -89,7 +124,7 @@ static void put_operand(const struct site *site, struct span span, const uint64_
     }
 }
 
-static void put_site(const struct site *site, const uint64_t *words)
+static __attribute__((noinline)) void put_site(const struct site *site, const uint64_t *words)
 {
     if (site->flow == FLOW_REPEAT) {
         uint64_t count = words[site->accesses->enable_word];
@@ -104,11 +139,54 @@ static void put_site(const struct site *site, const uint64_t *words)
         put_operand(site, site->timed[n], words);
 }
 
+static struct source source_of(const struct site *site)
+{
+    const struct access *access = site->accesses;
+    unsigned word = site->run_event_words - site->event_words;
+    if (site->access_count != 1 || site->timed_count || site->flow == FLOW_REPEAT ||
+        access->lanes != 1 || !is_plain_access(access) ||
+        (access->use != USE_READ && access->use != USE_WRITE))
+        return (struct source){.other = site, .first_word = word};
+    struct event event = {number_of(site) & ~SHOWS_ARRIVALS, access->lane_size,
+                          access->use == USE_READ ? EVENT_READ : EVENT_WRITE, 0, 0};
+    return (struct source){event, NULL, word + access->address_word};
+}
+
+static void list_sources(void)
+{
+    sources = zeroed(site_count + 1, sizeof *sources);
+    sources_before = zeroed(site_count + 1, sizeof *sources_before);
+    for (size_t n = 0, count = 0; n < site_count; sources_before[++n] = count) {
+        const struct site *site = &reader.table->sites[n];
+        if (site->event_words && !(number_of(site) & IS_LEFT_OUT))
+            sources[count++] = source_of(site);
+    }
+}
+
+/* Of the block, from `site` on. */
+static __attribute__((flatten)) void put_sites(const struct record *block, const struct site *site)
+{
+    const struct site *all = reader.table->sites;
+    const struct source *end = sources + sources_before[block->sites + block->count - all];
+    for (const struct source *source = sources + sources_before[site - all]; source < end;
+         source++) {
+        if (source->other) {
+            put_site(source->other, block->words + source->first_word);
+        } else {
+            struct event event = source->event;
+            event.value = stored_address(block->words[source->first_word]);
+            put_event(event);
+        }
+    }
+    instructions += block->sites + block->count - site;
+}
+
 static void put_transfer(const struct site *from, enum flow flow, const struct site *to)
 {
     static const enum event_kind kinds[] = {
         [FLOW_JUMP] = EVENT_BRANCH, [FLOW_CALL] = EVENT_CALL, [FLOW_RETURN] = EVENT_RETURN};
-    if (flow != FLOW_NEXT && flow != FLOW_REPEAT)
+    if (flow != FLOW_NEXT && flow != FLOW_REPEAT &&
+        (!(number_of(from) & IS_LEFT_OUT) || number_of(to) & SHOWS_ARRIVALS))
         put(from, kinds[flow], 0, 0, stored_address(to->address));
 }
 
@@ -117,6 +195,8 @@ static struct record next_block(void)
 {
     for (;;) {
         struct record record = reader_next(&reader);
+        if (record.count && record.sites + record.count > reader.table->sites + site_count)
+            fail("the recording has a site without a number");
         if (record.count || record.marker == MARKER_END)
             return record;
         if (record.marker == MARKER_THREAD)
@@ -156,9 +236,8 @@ static void put_observed_call(void)
         enum flow flow = flow_of(&block, DETAIL_EVENTS);
         /* Other threads may go on after the call has returned to the driver. */
         bool is_shown = thread || !has_returned;
-        for (; is_shown && site <= last; site++, instructions++)
-            if (site->event_words)
-                put_site(site, words_of(&block, site, DETAIL_EVENTS));
+        if (is_shown)
+            put_sites(&block, site);
         departures[thread] = (struct departure){last, is_shown ? flow : FLOW_NEXT};
         has_returned |= flow == FLOW_RETURN && frame_of(&block, DETAIL_EVENTS) == frame;
         block = next_block();
@@ -180,6 +259,12 @@ int main(int argc, char **argv)
                             strtoull(argv[n + 2], NULL, 10)};
     reader_open(&reader, map_file(argv[2]), argv[3], DETAIL_EVENTS);
     site_numbers = map_file(argv[4]);
+    struct stat numbers;
+    if (stat(argv[4], &numbers) != 0)
+        fail("cannot open a table");
+    site_count = numbers.st_size / sizeof *site_numbers;
+    list_sources();
+    start_events();
     put_observed_call();
 
     FILE *summary = fopen(argv[1], "w");

@@ -9,15 +9,17 @@ from isotrace.build.target import Target
 from isotrace.compare.cycles import Entry, add_cycles
 from isotrace.engines.environment import recording_facts
 from isotrace.host.errors import Inconclusive
+from isotrace.host.process import on_all_cores
 from isotrace.kernels import parse_kernel
 from isotrace.leakage.analysis import measure_leakage
+from isotrace.leakage.digests import DigestedTrace
 from isotrace.leakage.parting import first_difference
 from isotrace.leakage.recording import record_runs, recorder_of
-from isotrace.leakage.views import digests
 from isotrace.model.compare import Comparison, Leakage, Pair
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.options import HOST_CPU, CheckOptions
-from isotrace.tracefile import TraceFile
+
+_MOST_AT_ONCE = 4
 
 
 def compare_targets(
@@ -31,18 +33,25 @@ def compare_targets(
     """
     seed = sides[0][1].seed  # for all, so that they run on the same secrets
     sides = [(target, replace(options, seed=seed)) for target, options in sides]
-    results, first_traces = [], []
+
+    def measure(number: int) -> tuple[Leakage, DigestedTrace | None]:
+        """With its first trace, the only one whose events stay."""
+        target, options = sides[number]
+        progress(f"{target.name} ({number + 1} of {len(sides)})")
+        record = recorder_of(target, options, scratch / str(number))
+        try:
+            recorded = record_runs(record, options)
+            leakage = measure_leakage(recorded, record, options.seed)
+        except Inconclusive as error:
+            return Leakage(target.name, problems=[str(error)]), None
+        for trace in filter(None, (*recorded.tried[1:], *recorded.profiling, recorded.victim)):
+            trace.stream.discard()
+        return leakage, recorded.tried[0]
+
     with scratch_folder() as scratch:
-        for number, (target, options) in enumerate(sides):
-            progress(f"{target.name} ({number + 1} of {len(sides)})")
-            record = recorder_of(target, options, scratch / str(number))
-            try:
-                recorded = record_runs(record, options)
-                results.append(measure_leakage(recorded, record, options.seed))
-                first_traces.append(recorded.tried[0])
-            except Inconclusive as error:
-                results.append(Leakage(target.name, problems=[str(error)]))
-        pairs = _pairs(first_traces)
+        measured = on_all_cores(measure, range(len(sides)), _MOST_AT_ONCE)
+        pairs = _pairs([first for _, first in measured if first])
+    results = [leakage for leakage, _ in measured]
 
     entries = (Entry(*side, found) for side, found in zip(sides, results, strict=True))
     for (target, _), leakage in zip(sides, results, strict=True):
@@ -58,9 +67,9 @@ def compare_targets(
     return Comparison(results, pairs, recording_facts(*sides[0], engines))
 
 
-def _pairs(traces: Sequence[TraceFile]) -> list[Pair]:
+def _pairs(traces: Sequence[DigestedTrace]) -> list[Pair]:
     """Secrets of one size are generated alike, so such targets ran on the same one."""
-    pairs, digested = [], [(trace, digests(trace)) for trace in traces]
+    pairs, digested = [], [(trace, trace.digests.whole) for trace in traces]
     for (one, ones), (other, others) in combinations(digested, 2):
         equal = {observer: ones[observer] == others[observer] for observer in OBSERVERS}
         where = None if equal[OBSERVERS[0]] else first_difference(one, other, OBSERVERS[0])

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 from isotrace.host.errors import Inconclusive
 from isotrace.leakage import memory, windows
+from isotrace.leakage.digests import Digest, DigestedTrace
 from isotrace.leakage.metadata import Exponent, counted_functions, operation_counts
 from isotrace.leakage.parting import first_difference
 from isotrace.leakage.profile import Profile, learn_profile
 from isotrace.leakage.read_back import read_exponent, score
 from isotrace.leakage.recording import Record, Recorded
 from isotrace.leakage.sites import site_leakages
-from isotrace.leakage.views import digests, each_trace
 from isotrace.model.compare import Leakage, ObserverLeakage
 from isotrace.model.observers import OBSERVERS
-from isotrace.tracefile import TraceFile
 
 _EXCERPT_WINDOWS = 16
 
@@ -21,7 +20,8 @@ _EXCERPT_WINDOWS = 16
 def measure_leakage(recorded: Recorded, record: Record, seed: int) -> Leakage:
     """Raises Inconclusive if the traces mean nothing. `record` is for a sweep, if one is needed."""
     plan, first = recorded.plan, recorded.tried[0]
-    if where := first_difference(first, recorded.repeated, OBSERVERS[0]):
+    if first.digests.whole != recorded.repeated.digests.whole:
+        where = first_difference(first, recorded.repeated, OBSERVERS[0])
         raise Inconclusive(f"the same secret gives different traces, from {where}")
     leakage = Leakage(
         first.header.target,
@@ -57,7 +57,7 @@ def _limits(recorded: Recorded) -> Iterator[str]:
         yield "compare counts differences that follow from declassified values; check does not"
 
 
-def _add_counts(leakage: Leakage, trace: TraceFile) -> None:
+def _add_counts(leakage: Leakage, trace: DigestedTrace) -> None:
     for operation, count in operation_counts(trace).items():
         if count is None:
             function = counted_functions(leakage.metadata)[operation]
@@ -68,15 +68,14 @@ def _add_counts(leakage: Leakage, trace: TraceFile) -> None:
             leakage.counts[operation] = count
 
 
-def _add_equality(leakage: Leakage, traces: list[TraceFile]) -> list[TraceFile]:
+def _add_equality(leakage: Leakage, traces: list[DigestedTrace]) -> list[DigestedTrace]:
     """Returns one of each kind of trace, for the finest observer; the first trace is first."""
     traces = list({trace.header.secret: trace for trace in traces}.values())
     leakage.secrets = len(traces)
-    seen = each_trace(digests, traces)
-    distinct: dict[str, dict[bytes, TraceFile]] = {observer: {} for observer in OBSERVERS}
+    distinct: dict[str, dict[Digest, DigestedTrace]] = {observer: {} for observer in OBSERVERS}
     for observer, kinds in distinct.items():
-        for trace, by_observer in zip(traces, seen, strict=True):
-            kinds.setdefault(by_observer[observer], trace)
+        for trace in traces:
+            kinds.setdefault(trace.digests.whole[observer], trace)
         first, *others = kinds.values()
         where = first_difference(first, others[0], observer) if others else None
         leakage.observers[observer] = ObserverLeakage(not others, len(kinds), where)
@@ -103,13 +102,14 @@ def _add_read_back(leakage: Leakage, recorded: Recorded, profile: Profile | None
             "counted function cuts the trace into steps that depend on one window each"
         )
         return
+    looks = profile.looks_in(recorded.victim)
     for observer, seen in leakage.observers.items():
-        guess = read_exponent(profile, observer, profile.looks_in(recorded.victim, observer))
+        guess = read_exponent(profile, observer, looks[observer])
         seen.read_back = score(guess, recorded.plan.victim)
 
 
 def _add_excerpt(
-    leakage: Leakage, recorded: Recorded, distinct: list[TraceFile], table_at: int | None
+    leakage: Leakage, recorded: Recorded, distinct: list[DigestedTrace], table_at: int | None
 ) -> None:
     first, exponent = recorded.tried[0], recorded.plan.exponent
     duration = first.header.events
@@ -120,4 +120,4 @@ def _add_excerpt(
         parted_at = seen.first_difference.event
         leakage.excerpt = memory.excerpt_of_difference(first, distinct[1], parted_at, duration)
     elif seen.equal:
-        leakage.excerpt = memory.excerpt_of_table(first, recorded.tried[-1], table_at, duration)
+        leakage.excerpt = memory.excerpt_of_table(first, table_at, duration)

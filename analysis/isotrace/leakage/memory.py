@@ -8,16 +8,17 @@ from isotrace.leakage.metadata import TABLE_READS
 from isotrace.leakage.profile import Profile
 from isotrace.leakage.views import site_flags
 from isotrace.model.compare import BANKS, CLOSE_UP_BYTES, LINE_BYTES, Accesses, Excerpt, TableMap
-from isotrace.tracefile import Events, Kind, TraceFile
+from isotrace.tracefile import Events, Kind
 from isotrace.tracefile.events import Words, is_access
 from isotrace.tracefile.observer import grains
+from isotrace.tracefile.trace import Trace
 
 _EXCERPT_ACCESSES = 200
 _SEARCHED_ACCESSES = 4096
 _ALL_MEMORY = (0, 2**64 - 1)
 
 
-def cache_lines(trace: TraceFile) -> int:
+def cache_lines(trace: Trace) -> int:
     """Of data: read, written or prefetched."""
     lines: set[int] = set()
     for events in trace.chunks():
@@ -25,7 +26,7 @@ def cache_lines(trace: TraceFile) -> int:
     return len(lines)
 
 
-def map_table(profile: Profile, traces: Sequence[TraceFile]) -> tuple[int, TableMap] | None:
+def map_table(profile: Profile, traces: Sequence[Trace]) -> tuple[int, TableMap] | None:
     """The table's address and its map. It is the longest run of lines that table reads load."""
     if profile.operation != TABLE_READS:
         return None
@@ -45,7 +46,7 @@ def map_table(profile: Profile, traces: Sequence[TraceFile]) -> tuple[int, Table
 
 
 def excerpt_of_difference(
-    first: TraceFile, second: TraceFile, parting: int, duration: int
+    first: Trace, second: Trace, parting: int, duration: int
 ) -> Excerpt | None:
     """Around the first access from event `parting` on that the two do not share, if any."""
     sides = [_accesses(t, _ALL_MEMORY, parting, _SEARCHED_ACCESSES) for t in (first, second)]
@@ -56,21 +57,17 @@ def excerpt_of_difference(
     return _excerpt(first, second, address - address % CLOSE_UP_BYTES, event, duration)
 
 
-def excerpt_of_table(
-    first: TraceFile, second: TraceFile, table: int | None, duration: int
-) -> Excerpt | None:
+def excerpt_of_table(trace: Trace, table: int | None, duration: int) -> Excerpt | None:
     """For equal traces: from the middle of the run, at the table or wherever the run then is."""
-    middle = first.header.events // 2
+    middle = trace.header.events // 2
     span = _ALL_MEMORY if table is None else (table, table + CLOSE_UP_BYTES - 1)
-    for event, address in _accesses(first, span, middle, 1):
+    for event, address in _accesses(trace, span, middle, 1):
         origin = address - address % CLOSE_UP_BYTES if table is None else table
-        return _excerpt(first, second, origin, event, duration)
+        return _excerpt(trace, trace, origin, event, duration)
     return None
 
 
-def _excerpt(
-    first: TraceFile, second: TraceFile, origin: int, start: int, duration: int
-) -> Excerpt:
+def _excerpt(first: Trace, second: Trace, origin: int, start: int, duration: int) -> Excerpt:
     span = (origin, origin + CLOSE_UP_BYTES - 1)
     sides = [_accesses(trace, span, start, _EXCERPT_ACCESSES) for trace in (first, second)]
     # Both end at the same time, or what one side lacks would pass for a difference.
@@ -79,9 +76,7 @@ def _excerpt(
     return Excerpt(*(Accesses([e for e, _ in s], [a - origin for _, a in s]) for s in kept))
 
 
-def _accesses(
-    trace: TraceFile, span: tuple[int, int], start: int, most: int
-) -> list[tuple[int, int]]:
+def _accesses(trace: Trace, span: tuple[int, int], start: int, most: int) -> list[tuple[int, int]]:
     """The event number and the address of the first few accesses within `span`."""
     low, high = np.array(span, np.uint64)
     found: list[tuple[int, int]] = []
@@ -95,7 +90,7 @@ def _accesses(
     return found
 
 
-def _banks_by_value(profile: Profile, traces: Sequence[TraceFile]) -> dict[int, Words]:
+def _banks_by_value(profile: Profile, traces: Sequence[Trace]) -> dict[int, Words]:
     """From one inner window that holds each value."""
     banks: dict[int, Words] = {}
     for trace, windows in zip(traces, profile.chosen, strict=True):
@@ -108,10 +103,10 @@ def _banks_by_value(profile: Profile, traces: Sequence[TraceFile]) -> dict[int, 
     return banks
 
 
-def _table_reads(profile: Profile, trace: TraceFile) -> Iterator[tuple[int, Events]]:
+def _table_reads(profile: Profile, trace: Trace) -> Iterator[tuple[int, Events]]:
     """The loads of the table's read function, with their step."""
     is_inner, step = site_flags(trace, profile.cutter.inner), 0
-    for events in trace.chunks():
+    for events in trace.chunks_with(profile.cutter.inner, profile.cutter.entries):
         cuts = profile.cutter.cuts(events["site"], events["kind"], events["value"])
         reads = np.flatnonzero(is_inner.take(events["site"]) & (events["kind"] == int(Kind.READ)))
         yield from enumerate(np.split(events.take(reads), np.searchsorted(reads, cuts)), step)

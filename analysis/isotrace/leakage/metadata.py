@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from isotrace.host.errors import UsageError
-from isotrace.tracefile import TraceFile
+from isotrace.tracefile.trace import Trace
 
 MAX_WINDOW_BITS = 8
 TABLE_READS = "table_reads"
@@ -72,7 +72,7 @@ def is_function(symbol: str, function: str) -> bool:
     return bool(function) and _CLONE_SUFFIX.sub("", symbol) == function
 
 
-def operation_counts(trace: TraceFile) -> dict[str, int | None]:
+def operation_counts(trace: Trace) -> dict[str, int | None]:
     """None where the function was never entered, since the compiler may have inlined it."""
     functions = counted_functions(trace.header.metadata)
     calls = trace.calls() if functions else {}

@@ -2,7 +2,8 @@
 
 from isotrace.leakage.views import observe
 from isotrace.model.compare import Instruction, Parting
-from isotrace.tracefile import ACCESS_KINDS, Kind, Site, TraceFile
+from isotrace.tracefile import ACCESS_KINDS, Kind, Site
+from isotrace.tracefile.trace import Trace
 
 _TRANSFERS = {Kind.BRANCH: "branch to", Kind.CALL: "call of", Kind.RETURN: "return to"}
 
@@ -12,7 +13,7 @@ def place_of(site: Site) -> Instruction:
     return Instruction(site.location, site.function, site.instruction, line)
 
 
-def first_difference(first: TraceFile, second: TraceFile, observer: str) -> Parting | None:
+def first_difference(first: Trace, second: Trace, observer: str) -> Parting | None:
     number = _alike_events(first, second, observer)
     if number == first.header.events == second.header.events:
         return None
@@ -21,7 +22,7 @@ def first_difference(first: TraceFile, second: TraceFile, observer: str) -> Part
     return Parting(number, place or other_place, [seen, other_seen], secrets)
 
 
-def _alike_events(first: TraceFile, second: TraceFile, observer: str) -> int:
+def _alike_events(first: Trace, second: Trace, observer: str) -> int:
     """From the start. The chunks of two traces line up, until the shorter one ends."""
     alike = 0
     for a, b in zip(observe(first, observer), observe(second, observer), strict=False):
@@ -32,14 +33,14 @@ def _alike_events(first: TraceFile, second: TraceFile, observer: str) -> int:
     return alike
 
 
-def _describe(trace: TraceFile, number: int) -> tuple[Instruction | None, str]:
+def _describe(trace: Trace, number: int) -> tuple[Instruction | None, str]:
     if number == trace.header.events:
         return None, "the end of the trace"
     site, _, kind, _, value = trace.events_at([number])[number].tolist()
     return place_of(trace.sites[site]), _words(trace, Kind(kind), value)
 
 
-def _words(trace: TraceFile, kind: Kind, value: int) -> str:
+def _words(trace: Trace, kind: Kind, value: int) -> str:
     if kind in ACCESS_KINDS:
         return f"{kind.name.lower()} at {trace.header.place_of(value)}"
     if kind == Kind.IDLE_LANE:

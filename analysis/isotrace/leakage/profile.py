@@ -6,16 +6,16 @@ looking the same in every window, which is tested here and never assumed.
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from isotrace.leakage.digests import DigestedTrace, varying_sites
 from isotrace.leakage.metadata import Exponent, counted_functions, operation_counts
 from isotrace.leakage.steps import Cutter
-from isotrace.leakage.views import each_trace, site_summaries, varying_sites
 from isotrace.model.observers import OBSERVERS
-from isotrace.tracefile import TraceFile
+from isotrace.tracefile.trace import Trace
 
-Look = bytes  # a digest of what an observer sees of one window
+Look = Hashable  # a digest of what an observer sees of one window
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Profile:
     def window_of(self, step: int) -> int:
         return self.exponent.windows - step if self.top_first else step - 1
 
-    def looks_in(self, trace: TraceFile, observer: str) -> list[Look]:
-        """For each window, the lowest first."""
-        symbols = self.cutter.symbols(trace, [observer], self.sites)
-        return _by_window(symbols[observer], self.top_first)
+    def looks_in(self, trace: Trace) -> dict[str, list[Look]]:
+        """By observer and window, the lowest first."""
+        symbols = self.cutter.symbols(trace, OBSERVERS, self.sites)
+        return {observer: _by_window(row, self.top_first) for observer, row in symbols.items()}
 
     def look_of_values(self, observer: str) -> list[Look]:
         found = _inner_looks(self.chosen, self.looks[observer])
@@ -63,14 +63,14 @@ def profiling_exponents(exponent: Exponent, seed: int) -> list[int]:
 
 
 def learn_profile(
-    exponent: Exponent, numbers: Sequence[int], traces: Sequence[TraceFile]
+    exponent: Exponent, numbers: Sequence[int], traces: Sequence[DigestedTrace]
 ) -> Profile | None:
     """None unless some counted function starts steps that depend on one window each."""
     counts = operation_counts(traces[0]) if traces else {}
     operations = [name for name, count in counts.items() if count == exponent.windows]
     if not operations:
         return None
-    sites = varying_sites(each_trace(lambda trace: site_summaries(trace, OBSERVERS[0]), traces))
+    sites = varying_sites([trace.digests.of_sites(OBSERVERS[0]) for trace in traces])
     chosen = [exponent.split(number) for number in numbers]
     for operation in operations:
         function = counted_functions(traces[0].header.metadata)[operation]
@@ -87,14 +87,14 @@ def learn_profile(
 
 
 def _symbols(
-    cutter: Cutter, traces: Sequence[TraceFile], sites: list[int]
+    cutter: Cutter, traces: Sequence[Trace], sites: list[int]
 ) -> dict[str, list[list[bytes]]]:
-    by_trace = each_trace(lambda trace: cutter.symbols(trace, OBSERVERS, sites), traces)
+    by_trace = [cutter.symbols(trace, OBSERVERS, sites) for trace in traces]
     return {observer: [symbols[observer] for symbols in by_trace] for observer in OBSERVERS}
 
 
 def _by_window(symbols: list[bytes], top_first: bool) -> list[Look]:
-    return symbols[:0:-1] if top_first else symbols[1:]
+    return [*(symbols[:0:-1] if top_first else symbols[1:])]
 
 
 def _inner_looks(chosen: list[list[int]], looks: list[list[Look]]) -> dict[int, set[Look]]:

@@ -1,22 +1,35 @@
 """The runs of one target that a comparison needs, recorded in one session."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from isotrace.build.target import Target
 from isotrace.engines.scenarios import plan_scenarios
-from isotrace.engines.session import Interface
+from isotrace.engines.session import Interface, Session
+from isotrace.leakage.digests import DigestedTrace
 from isotrace.leakage.metadata import Exponent, exponent_of, lanes_of
 from isotrace.leakage.profile import profiling_exponents
 from isotrace.model.options import CheckOptions
-from isotrace.tracefile import TraceFile
-from isotrace.tracefile.record import Choice, record_chosen
+from isotrace.tracefile.record import with_recording
+from isotrace.tracefile.recording import Recording
 
-Record = Callable[[Choice], list[TraceFile]]  # the traces of one call number their sites alike
+
+class Wanted(NamedTuple):
+    """The runs to record. Streams are long, so one is kept only if its events may be read."""
+
+    # Kept are the first, each observer's first to differ from it, and a repetition that differs.
+    compared: Sequence[bytes] = ()
+    read: Sequence[bytes] = ()  # all are kept
+    digested: Sequence[bytes] = ()  # none is
+
+
+Choice = Callable[[Interface, Mapping[str, str]], Wanted]
+Record = Callable[[Choice], list[DigestedTrace]]  # the traces of one call number their sites alike
 
 
 @dataclass
@@ -30,7 +43,7 @@ class Plan:
 
     def choose(
         self, options: CheckOptions, interface: Interface, metadata: Mapping[str, str]
-    ) -> list[bytes]:
+    ) -> Wanted:
         """The secrets, the first once more, then the profiling exponents and the victim's."""
         scenario, *others = plan_scenarios(interface, options)
         self.secrets = [scenario.reference, *scenario.others]
@@ -38,29 +51,54 @@ class Plan:
         self.has_other_publics = bool(others)
         lanes_of(metadata)  # refuses a wrong value before anything is recorded
         self.exponent = exponent_of(metadata, interface.secret_size)
-        runs = [*self.secrets, self.secrets[0]]
+        chosen = []
         if self.exponent:
             self.profiling = profiling_exponents(self.exponent, options.seed)
             self.victim = random.Random(f"victim {options.seed}").getrandbits(self.exponent.bits)
             numbers = [*self.profiling, self.victim]
-            runs += [self.exponent.placed(number, self.secrets[0]) for number in numbers]
-        return runs
+            chosen = [self.exponent.placed(number, self.secrets[0]) for number in numbers]
+        return Wanted([*self.secrets, self.secrets[0]], chosen)
 
 
 @dataclass(frozen=True)
 class Recorded:
     plan: Plan
-    tried: list[TraceFile]
-    repeated: TraceFile
-    profiling: list[TraceFile]
-    victim: TraceFile | None
+    tried: list[DigestedTrace]
+    repeated: DigestedTrace
+    profiling: list[DigestedTrace]
+    victim: DigestedTrace | None
+
+
+def record_wanted(recording: Recording, wanted: Wanted, folder: Path) -> list[DigestedTrace]:
+    """In the order of `wanted`."""
+    folder.mkdir()
+    latest, secrets = folder / "latest", [secret for part in wanted for secret in part]
+    read = range(len(wanted.compared), len(wanted.compared) + len(wanted.read))
+    traces: list[DigestedTrace] = []
+    parted: set[str] = set()  # the observers who have told one from the first
+    for number, secret in enumerate(secrets):
+        traces.append(trace := DigestedTrace(recording, secret, latest))
+        apart = {o for o, seen in trace.digests.whole.items() if seen != traces[0].digests.whole[o]}
+        is_telling = number == 0 or apart - parted or (apart and secret == secrets[0])
+        if number in read or (number < read.start and is_telling):
+            trace.stream.move_to(folder / str(number))
+        else:
+            trace.stream.path = folder / "not-kept"
+        parted |= apart
+    latest.unlink(missing_ok=True)
+    return traces
 
 
 def recorder_of(target: Target, options: CheckOptions, folder: Path) -> Record:
     folders = (folder / str(number) for number in count())
 
-    def record(choose: Choice) -> list[TraceFile]:
-        return [TraceFile(path) for path in record_chosen(target, options, choose, next(folders))]
+    def record(choose: Choice) -> list[DigestedTrace]:
+        def use(recording: Recording, session: Session) -> list[DigestedTrace]:
+            wanted = choose(session.interface(), session.metadata)
+            return record_wanted(recording, wanted, session.folder / "streams")
+
+        (own := next(folders)).mkdir(parents=True)
+        return with_recording(target, options, own, use)
 
     return record
 

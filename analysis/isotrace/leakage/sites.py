@@ -2,22 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
-import numpy as np
-
+from isotrace.leakage.digests import Digest, DigestedTrace, varying_sites
 from isotrace.leakage.parting import first_difference, place_of
-from isotrace.leakage.views import (
-    SiteSummary,
-    each_trace,
-    observe,
-    site_flags,
-    site_summaries,
-    varying_sites,
-)
 from isotrace.model.compare import SiteLeakage
 from isotrace.model.observers import OBSERVERS
-from isotrace.tracefile import Kind, TraceFile
+from isotrace.tracefile import Kind
 
 _PATH = "path"  # a branch elsewhere decides how often the site runs, or whom it returns to
 _KINDS = {
@@ -29,27 +19,24 @@ _KINDS = {
 }
 
 
-def site_leakages(traces: Sequence[TraceFile], secrets: int, secret_bits: int) -> list[SiteLeakage]:
+def site_leakages(
+    traces: Sequence[DigestedTrace], secrets: int, secret_bits: int
+) -> list[SiteLeakage]:
     """`traces` are the two or more distinct ones among those of `secrets` secrets."""
-    finest = each_trace(partial(site_summaries, observer=OBSERVERS[0]), traces)
+    seen = {o: [trace.digests.of_sites(o) for trace in traces] for o in OBSERVERS}
+    finest = seen[OBSERVERS[0]]
     varying = varying_sites(finest)
-    distinct = {site: dict.fromkeys(OBSERVERS, 1) for site in varying}
+    distinct = {
+        site: {o: len({digests.get(site) for digests in seen[o]}) for o in OBSERVERS}
+        for site in varying
+    }
     only_counts = {site for site in varying if _follows_count([s.get(site) for s in finest])}
-    summaries, remaining = finest, varying
-    for observer in OBSERVERS:
-        if observer != OBSERVERS[0] and remaining:
-            summaries = each_trace(partial(_summaries, observer, remaining), traces)
-        for site in remaining:
-            distinct[site][observer] = len({summary.get(site) for summary in summaries})
-        remaining = [site for site in remaining if distinct[site][observer] > 1]
-
-    kinds = _kinds(traces, [site for site in varying if site not in only_counts])
     could_try_more = math.log2(secrets) < secret_bits
     known = max((trace.sites for trace in traces), key=len)
     leakages = [
         SiteLeakage(
             place_of(known[site]),
-            kinds.get(site, _PATH),
+            _PATH if site in only_counts else _kind(traces, site),
             {observer: _floored_log2(count) for observer, count in distinct[site].items()},
             could_try_more and distinct[site][OBSERVERS[0]] == secrets,
         )
@@ -63,26 +50,15 @@ def site_leakages(traces: Sequence[TraceFile], secrets: int, secret_bits: int) -
     )
 
 
-def _summaries(observer: str, sites: list[int], trace: TraceFile) -> dict[int, SiteSummary]:
-    return site_summaries(trace, observer, site_flags(trace, sites))
-
-
-def _follows_count(summaries: Sequence[SiteSummary | None]) -> bool:
+def _follows_count(digests: Sequence[Digest | None]) -> bool:
     """Whether how often the site ran says all. Then the cause is a branch elsewhere."""
-    return len(set(summaries)) == len({summary.events if summary else 0 for summary in summaries})
+    return len(set(digests)) == len({digest.events if digest else 0 for digest in digests})
 
 
-def _kinds(traces: Sequence[TraceFile], sites: list[int]) -> dict[int, str]:
+def _kind(traces: Sequence[DigestedTrace], site: int) -> str:
     """A site with several kinds of event is named for the one that more observers see."""
-    kinds: dict[int, str] = {}
-    for trace in traces:
-        if missing := [site for site in sites if site not in kinds]:
-            highest = np.full(len(trace.sites), -1, np.int8)
-            for seen in observe(trace, OBSERVERS[0], site_flags(trace, missing)):
-                np.maximum.at(highest, seen.sites, seen.kinds.astype(np.int8))
-            for site in np.flatnonzero(highest >= 0).tolist():
-                kinds[site] = _KINDS.get(Kind(highest[site]), "address")
-    return kinds
+    kinds = (trace.digests.highest_kind(site) for trace in traces)
+    return _KINDS.get(next(kind for kind in kinds if kind is not None), "address")
 
 
 def _floored_log2(count: int) -> float:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from isotrace.leakage.metadata import is_function
 from isotrace.leakage.views import observe_together, site_flags
-from isotrace.tracefile import Kind, TraceFile
+from isotrace.tracefile import Kind
 from isotrace.tracefile.events import Words
+from isotrace.tracefile.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Cutter:
     inner: list[int]  # its own sites
 
     @staticmethod
-    def at_calls_of(function: str, trace: TraceFile) -> "Cutter":
+    def at_calls_of(function: str, trace: Trace) -> "Cutter":
         sites = trace.sites
         inner = [n for n, site in enumerate(sites) if is_function(site.function, function)]
         return Cutter([sites[n].address for n in inner if sites[n].is_entry], inner)
@@ -36,7 +37,7 @@ class Cutter:
         return np.compress((kinds[arrivals] == int(Kind.CALL)) | is_tail_call, arrivals)
 
     def symbols(
-        self, trace: TraceFile, observers: Sequence[str], sites: list[int]
+        self, trace: Trace, observers: Sequence[str], sites: list[int]
     ) -> dict[str, list[bytes]]:
         """Digests of what `sites` show each observer: before the first step, then in each step."""
         is_wanted = site_flags(trace, sites)

@@ -7,15 +7,13 @@ from itertools import count
 
 from isotrace.engines.recorder import Recorder
 from isotrace.engines.session import Interface, Session
+from isotrace.leakage.digests import DigestedTrace
 from isotrace.leakage.metadata import Exponent, exponent_of
 from isotrace.leakage.profile import Look, Profile, learn_profile, profiling_exponents
-from isotrace.leakage.recording import Record
-from isotrace.leakage.views import digests
+from isotrace.leakage.recording import Choice, Record, Wanted, record_wanted
 from isotrace.model.observers import OBSERVERS
 from isotrace.model.options import CheckOptions
 from isotrace.model.secrets import generated_secrets
-from isotrace.tracefile import TraceFile
-from isotrace.tracefile.record import SUFFIX, Choice
 from isotrace.tracefile.recording import Recording
 
 Looks = dict[str, list[Look]]  # by observer and window value
@@ -27,14 +25,11 @@ def bits_in_session(
     """In a session that is running: starting one costs more than the rest."""
     recording = Recording(recorder, session, options)
 
-    def record(choose: Choice) -> list[TraceFile]:
-        traces = []
-        for secret in choose(session.interface(), session.metadata):
-            recording.save(secret, path := next(paths))
-            traces.append(TraceFile(path))
-        return traces
+    def record(choose: Choice) -> list[DigestedTrace]:
+        wanted = choose(session.interface(), session.metadata)
+        return record_wanted(recording, wanted, next(folders))
 
-    paths = (session.folder / f"window-{number}{SUFFIX}" for number in count())
+    folders = (session.folder / f"windows-{number}" for number in count())
     return bits_per_window(record, options.seed)
 
 
@@ -60,7 +55,7 @@ def looks_of(
         exponent.placed(exponent.joined([*windows[:middle], value, *windows[middle + 1 :]]), secret)
         for value in range(exponent.values)
     ]
-    by_value = [digests(trace) for trace in record(lambda *_: secrets)]
+    by_value = [trace.digests.whole for trace in record(lambda *_: Wanted(digested=secrets))]
     return {observer: [looks[observer] for looks in by_value] for observer in OBSERVERS}
 
 
@@ -68,13 +63,13 @@ def bits_per_window(record: Record, seed: int) -> dict[str, int] | None:
     """By observer, and rounded up. None unless the target's metadata has window_bits."""
     exponent, numbers, secret = None, [], b""
 
-    def choose(interface: Interface, metadata: Mapping[str, str]) -> list[bytes]:
+    def choose(interface: Interface, metadata: Mapping[str, str]) -> Wanted:
         nonlocal exponent, numbers, secret
         if not (exponent := exponent_of(metadata, interface.secret_size)):
-            return []
+            return Wanted()
         numbers = profiling_exponents(exponent, seed)
         (secret,) = generated_secrets(interface.secret_size, 1, seed)
-        return [exponent.placed(number, secret) for number in numbers]
+        return Wanted(read=[exponent.placed(number, secret) for number in numbers])
 
     traces = record(choose)
     if exponent is None:

@@ -1,23 +1,22 @@
-"""Making trace files from the runs of one session."""
+"""Recording the runs of one session, as streams or as trace files."""
 
 import shlex
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from isotrace.build import toolchain
+from isotrace.engines.channel import Run
 from isotrace.engines.recorder import Recorder
 from isotrace.engines.scenarios import public_inputs
 from isotrace.engines.session import Input, Session
-from isotrace.host import process
 from isotrace.host.errors import UsageError
 from isotrace.model.options import CheckOptions
 from isotrace.sites.layout import Detail
 from isotrace.tracefile.catalogue import Catalogue
 from isotrace.tracefile.description import STACK, Header, Module
 from isotrace.tracefile.events import Kind
-from isotrace.tracefile.writer import TraceWriter, converter, take_events
+from isotrace.tracefile.stream import Stream
+from isotrace.tracefile.writer import TraceWriter
 
 
 class Recording:
@@ -39,33 +38,35 @@ class Recording:
             "public": self._public.hex(),
         }
 
-    def save(self, secret: bytes, path: Path) -> None:
+    def record(self, secret: bytes, path: Path) -> tuple[Stream, Run]:
         session, catalogue = self._session, self._catalogue
         if len(secret) != (size := session.interface().secret_size):
             raise UsageError(f"a secret has {len(secret)} bytes, but the target takes {size}")
-        stream, numbers, summary = (session.folder / n for n in ("stream", "numbers", "summary"))
-        run = session.run(Input(secret, b"\xff" * size, self._public), Detail.EVENTS, stream)
+        run = session.run(Input(secret, b"\xff" * size, self._public), Detail.EVENTS, path)
         catalogue.update()
-        np.array(catalogue.numbers, "<u4").tofile(numbers)
-        extents = [str(n) for m in catalogue.modules for n in (m.base, m.start, m.end)]
-        files = (summary, self._recorder.sites.sites_path, stream, numbers)
-        with closing(TraceWriter(session.folder)) as writer:
-            with process.Child(
-                [converter("expand"), *files, *extents], title="the trace writer"
-            ) as child:
-                child.limit_time(self._recorder.timeout)
-                facts = take_events(child, writer, summary)
-            stream.unlink()
-            header = Header(
-                architecture=self._recorder.architecture.name,
-                target=self._recorder.program.target.name,
-                tracer=self._recorder.engine.name,
-                kinds=[kind.name.lower() for kind in Kind],
-                instructions=facts["instructions"],
-                secret=secret.hex(),
-                conditions=self._conditions,
-                declassified=run.declassified,
-                metadata=session.metadata,
-                modules=[Module(STACK, *facts["stack"]), *catalogue.modules],
-            )
-            writer.save(path, header, catalogue.sites)
+        table, timeout = self._recorder.sites, self._recorder.timeout
+        numbers, sites = [*catalogue.numbers], [*catalogue.sites]
+        return Stream(path, table, numbers, sites, catalogue.modules, timeout), run
+
+    def header(self, secret: bytes, stream: Stream, run: Run) -> Header:
+        """Of a stream that has been expanded. The count of events is left to the caller."""
+        return Header(
+            architecture=self._recorder.architecture.name,
+            target=self._recorder.program.target.name,
+            tracer=self._recorder.engine.name,
+            kinds=[kind.name.lower() for kind in Kind],
+            instructions=stream.summary["instructions"],
+            secret=secret.hex(),
+            conditions=self._conditions,
+            declassified=run.declassified,
+            metadata=self._session.metadata,
+            modules=[Module(STACK, *stream.summary["stack"]), *stream.modules],
+        )
+
+    def save(self, secret: bytes, path: Path) -> None:
+        stream, run = self.record(secret, self._session.folder / "stream")
+        with closing(TraceWriter(self._session.folder)) as writer:
+            with stream.expanding() as child:
+                writer.add_output(child)
+            stream.discard()
+            writer.save(path, self.header(secret, stream, run), stream.sites)

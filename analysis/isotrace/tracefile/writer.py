@@ -39,6 +39,11 @@ class TraceWriter:
         self._event_bytes += len(events)
         self._spool.write(self._compressor.compress(events))
 
+    def add_output(self, child: process.Child) -> None:
+        assert child.stdout
+        while block := child.stdout.read(_BLOCK_BYTES):
+            self.add(block)
+
     def save(self, path: Path, header: Header, sites: Sequence[Site]) -> None:
         """`path` gets the whole file or stays as it was."""
         self._spool.write(self._compressor.flush())
@@ -56,20 +61,24 @@ class Refused(Inconclusive):
 
 
 @cache
-def converter(name: str) -> Path:
-    sources = [f"traces/file/{name}.c", "traces/file/event.c", "traces/reader.c"]
+def converter(name: str, sink: str = "event") -> Path:
+    sources = [f"traces/file/{name}.c", f"traces/file/{sink}.c", "traces/reader.c"]
     return toolchain.helper_program(name, sources, whole_program=True)
 
 
 def take_events(child: process.Child, writer: TraceWriter, summary: Path) -> dict[str, Any]:
     """Passes all that a running converter prints to `writer`, and returns its summary."""
-    assert child.stdout and child.stderr
-    while block := child.stdout.read(_BLOCK_BYTES):
-        writer.add(block)
+    writer.add_output(child)
+    await_converter(child)
+    members: dict[str, Any] = json.loads(summary.read_bytes())
+    return members
+
+
+def await_converter(child: process.Child) -> None:
+    """Once its output has been read. Raises Inconclusive unless it succeeded."""
+    assert child.stderr
     message = child.stderr.read().decode(errors="replace").strip()
     if (status := child.wait()) == _REFUSED:
         raise Refused(message)
     if status != 0:
         raise Inconclusive(f"the converter {child.name} {process.describe_status(status)}")
-    members: dict[str, Any] = json.loads(summary.read_bytes())
-    return members
