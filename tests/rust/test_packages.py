@@ -135,6 +135,7 @@ def test_init_writes_a_package_with_the_projects_profile(tmp_path):
     write_package(tmp_path / "other", "", name="other")
     assert isotrace("init", cwd=tmp_path).returncode == 0
     assert (tmp_path / "Cargo.toml").read_text() == before
+    assert "cargo test --release" in (tmp_path / ".github/workflows/isotrace.yml").read_text()
     result = check(tmp_path, "example", *QUICK, "--public", "00" * 16)
     assert result["verdict"] == "clean"
     assert "-Copt-level=s" in result["environment"]["flags"]

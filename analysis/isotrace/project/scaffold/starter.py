@@ -27,6 +27,7 @@ class Starter:
     kept: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     go_command: str = ""  # which then does the check
+    cargo_tests: Path | None = None  # the folder of a new package with tests
 
 
 def plan_starter(folder: Path, ci: str, source: str | None, template: str = EXAMPLE) -> Starter:
@@ -57,6 +58,7 @@ def _add_package(starter: Starter, folder: Path, ci: str) -> None:
     manifest, files = rust_files(folder)
     starter.new |= files | {Path(FILE_NAME): filled(f"rust/{FILE_NAME}", manifest=str(manifest))}
     if files:
+        starter.cargo_tests = manifest.parent
         starter.notes.append(
             f"Call your code from {manifest.parent}/src/lib.rs. {manifest} has a copy of your "
             "release profile, and says how to share one."
@@ -109,7 +111,7 @@ def _add_workflow(starter: Starter, folder: Path, ci: str, source: str | None) -
         starter.kept.append(path)
         return
     config = absolute.relative_to(root) / (MODULE_FILE if starter.go_command else FILE_NAME)
-    starter.new[path] = workflow(ci, source, config, starter.go_command)
+    starter.new[path] = workflow(ci, source, config, starter.go_command, starter.cargo_tests)
     if path == _GITLAB_PART:
         part = absolute.relative_to(root) / path
         starter.notes.append(f"Add {part} to the `include` list of {root / _GITLAB_FILE}.")

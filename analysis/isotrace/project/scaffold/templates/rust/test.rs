@@ -1,4 +1,5 @@
 //! `cargo test --release` in this package's folder checks each test that classifies a secret.
+//! From any other folder, cargo runs them unchecked.
 use constant_time_checks::tags_differ;
 
 #[test]
