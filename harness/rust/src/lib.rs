@@ -20,6 +20,7 @@ mod request;
 #[doc(hidden)]
 pub mod target;
 
+use core::any::type_name;
 use core::mem::size_of_val;
 use core::ptr::null;
 
@@ -33,14 +34,37 @@ const NAME_BYTES: usize = 48;
 /// ```compile_fail
 /// isotrace::classify(&[7u8; 16]);
 /// ```
+///
+/// # Panics
+///
+/// In a check or not, if the value is a reference, a pointer or a type of `alloc`, such as a `Vec`.
+/// Marking its address would leave the data behind it public.
+///
+/// ```should_panic
+/// isotrace::classify(&mut vec![7u8; 16]);
+/// ```
 #[inline(always)]
+#[track_caller]
 pub fn classify<T: ?Sized>(value: &mut T) {
+    assert!(
+        !is_pointer(type_name::<T>()),
+        "isotrace: classify the data that this points to, as in `&mut vector[..]` or `&mut *boxed`"
+    );
     let (size, start) = (size_of_val(value), (value as *mut T).cast());
     match target::driver() {
         // SAFETY: these are the value's bytes.
         Some(driver) => unsafe { (driver.classify)(start, size) },
         None => request::send(request::CLASSIFY, start, size, null()),
     }
+}
+
+#[inline(always)]
+fn is_pointer(type_name: &str) -> bool {
+    let name = type_name.as_bytes();
+    matches!(
+        name,
+        [b'&' | b'*', ..] | [b'a', b'l', b'l', b'o', b'c', b':', ..]
+    )
 }
 
 /// These bytes are public from here on. The compiler must produce them, and read them anew.
