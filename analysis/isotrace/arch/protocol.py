@@ -51,7 +51,7 @@ class ShownCpu(Protocol):
     def __bytes__(self) -> bytes:
         """For the recorder, by way of the site table."""
 
-    def limits(self, engine: str, used: Iterable[str]) -> Iterator[Limit]:
+    def limits(self, engine: str, used: Iterable[str], has_threads: bool) -> Iterator[Limit]:
         """Where it is not what was asked for, or the code that ran did not go by it."""
 
     def __str__(self) -> str: ...

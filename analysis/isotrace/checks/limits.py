@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
 
+from isotrace.binary.go import holds_go
 from isotrace.binary.modules import elf_file
 from isotrace.checks import set_aside
 from isotrace.checks.examination import Examined
@@ -43,8 +44,9 @@ def limits_of(
 ) -> list[Limit]:
     replays = [replay for found in examined for replay in found.replays]
     uncounted = [e.spot.location for found in examined for e, _ in found.uncounted_differences()]
+    has_threads = holds_go(recorder.program.path) or any(Tasks.THREADS in f.tasks for f in examined)
     return [
-        *recorder.cpu.limits(recorder.engine.name, variant.features_used),
+        *recorder.cpu.limits(recorder.engine.name, variant.features_used, has_threads),
         *_engine_limits(recorder, examined, options),
         *_schedule_limits(examined),
         *_input_limits(recorder, examined, options, steered),

@@ -63,7 +63,7 @@ class ShownFeatures:
             words[feature.word] |= 1 << feature.bit
         return bytes(shown)
 
-    def limits(self, engine: str, used: Iterable[str]) -> Iterator[Limit]:
+    def limits(self, engine: str, used: Iterable[str], has_threads: bool) -> Iterator[Limit]:
         name, used, sets = self._name, set(used), self._description.feature_sets
         if name == HOST_CPU:
             return

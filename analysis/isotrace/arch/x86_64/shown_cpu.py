@@ -27,16 +27,17 @@ class ShownFeatures:
             shown.leaves[number] = (leaf, subleaf, leaf in cpu.LEAVES_WITH_SUBLEAVES, tuple(answer))
         return bytes(shown)
 
-    def limits(self, engine: str, used: Iterable[str]) -> Iterator[Limit]:
+    def limits(self, engine: str, used: Iterable[str], has_threads: bool) -> Iterator[Limit]:
         name, used = self._name, set(used)
         if hidden := self._wanted - self.features - cpu.HINTS:
             coverable = hidden & cpu.FEATURE_SETS["avx512"].features
             shown_there = "them" if coverable == hidden else cpu.summarise(coverable)
+            can_show = coverable and not has_threads  # which the emulator does not follow
             yield Limit(
                 LimitCode.HIDDEN_FEATURES,
                 f"CPU features hidden from the target, because {engine} cannot run them: "
                 f"{cpu.summarise(hidden)}"
-                + (f"; --cpu avx512 shows {shown_there}" if coverable else ""),
+                + (f"; --cpu avx512 shows {shown_there}" if can_show else ""),
             )
         if added := self.features - cpu.wanted_features(name) - cpu.HINTS:
             yield Limit(
