@@ -96,8 +96,9 @@ struct leak *leak_note(const struct site_table *table, const struct call_stack *
 
 void leaks_print(const struct site_table *table)
 {
-    static const char *const kinds[] = {"branch",  "address",  "operand", "cmov",      "latency",
-                                        "settled", "heap-key", "steered", "unbounded", "mismatch"};
+    static const char *const kinds[] = {"branch",    "address",  "operand",  "cmov",
+                                        "latency",   "settled",  "heap-key", "steered",
+                                        "unbounded", "mismatch", "marked"};
     printf("\"leaks\": [");
     for (const struct leak *leak = first_leak; leak; leak = leak->next) {
         printf("\n{\"site\": %td, \"own_caller\": %" PRIu64

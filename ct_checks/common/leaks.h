@@ -18,6 +18,7 @@ enum leak_kind {
     LEAK_STEERED,   /* a declassified value decides a branch, an address or a timed operand */
     LEAK_UNBOUNDED, /* a declassified value chooses among too many addresses to follow */
     LEAK_MISMATCH,  /* the replay computed another value here than the emulator did */
+    LEAK_MARKED,    /* a whole program marked a secret here: see replay/unread.h */
 };
 
 /* A calling context in which a leak was met. */

@@ -71,6 +71,7 @@ static void apply_to_plane(struct machine *machine, struct plane *plane, enum ma
     case MARKER_KERNEL_READ:
         plane->kernel.holds_secret |= shadow_any(shadow, address, size);
         plane->has_read_secret |= plane->kernel.holds_secret;
+        note_any_read(plane, address, size);
         break;
     case MARKER_KERNEL_MAY_WRITE:
         if (plane->kernel.holds_secret)

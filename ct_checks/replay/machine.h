@@ -5,6 +5,7 @@
 #include "architecture.h"
 #include "report.h"
 #include "shadow.h"
+#include "unread.h"
 
 /* See kernel.h. */
 struct kernel_taint {
@@ -19,7 +20,24 @@ struct plane {
     bool has_read_secret; /* from memory, since this was last cleared */
     struct kernel_taint kernel;
     struct shadow shadow;
+    struct unread unread; /* is empty but in the plane of the secret */
 };
+
+/* Some of these bytes are secret. */
+static inline void note_read(struct plane *plane, uint64_t address, uint64_t size)
+{
+    plane->has_read_secret = true;
+    if (plane->unread.count || plane->unread.lacks_place)
+        unread_remove(&plane->unread, address, size);
+}
+
+/* They may be. */
+static inline void note_any_read(struct plane *plane, uint64_t address, uint64_t size)
+{
+    bool is_news = !plane->has_read_secret || plane->unread.count || plane->unread.lacks_place;
+    if (is_news && shadow_any(&plane->shadow, address, size))
+        note_read(plane, address, size);
+}
 
 /* Memory of the kernel's that the target has mapped. */
 struct window {

@@ -95,9 +95,7 @@ static void check_extent(struct machine *machine, uint64_t address, uint64_t siz
 
 static void keep(struct machine *machine, FILE *kept_taint, uint64_t address, uint64_t size)
 {
-    struct plane *secret = &machine->planes[PLANE_SECRET];
-    if (!secret->has_read_secret)
-        secret->has_read_secret = shadow_any(&secret->shadow, address, size);
+    note_any_read(&machine->planes[PLANE_SECRET], address, size);
     if (kept_taint && machine->report.is_observed) {
         uint8_t *taint = taint_of(machine, address, size);
         (void)fputs(ftell(kept_taint) ? ", " : "", kept_taint);
@@ -139,6 +137,9 @@ void apply_marker(struct machine *machine, struct marks *marks, const struct rec
         set_taint(machine, address, (uint8_t)detail, size);
         if ((uint8_t)detail)
             windows_after_write(machine, address, size);
+        if ((uint8_t)detail && is_whole_program(machine))
+            unread_add(&machine->planes[PLANE_SECRET].unread, &machine->report,
+                       machine->report.last_site, address, size);
         break;
     case MARKER_SECRET:
         begin_secret(machine, marks, address, size);

@@ -8,8 +8,7 @@
 void load_taint(struct plane *plane, struct bits address, uint8_t *taint, size_t size)
 {
     shadow_read(&plane->shadow, address.value, taint, size);
-    if (!plane->has_read_secret)
-        plane->has_read_secret = shadow_any(&plane->shadow, address.value, size);
+    note_any_read(plane, address.value, size);
     if (address.taint)
         memset(taint, 0xff, size);
 }

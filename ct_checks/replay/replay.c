@@ -58,6 +58,8 @@ static void replay_block(struct machine *machine, const struct record *block)
 {
     struct report *report = &machine->report;
     report_block(report, block);
+    struct unread *unread = &machine->planes[PLANE_SECRET].unread;
+    unread_enter_block(unread, report, block->sites);
     report->has_met_taint = false;
     if (machine->origins)
         calls_enter_block(&machine->origins->labels.calls, report->table, block);
@@ -67,6 +69,8 @@ static void replay_block(struct machine *machine, const struct record *block)
     else
         machine->architecture->step(machine, block->sites, block->count, block->words);
     report->tainted_blocks[block->sites - report->table->sites] |= report->has_met_taint;
+    if (unread->count)
+        unread_leave_block(unread, &report->stack);
 }
 
 static void replay_marker(struct replay *replay, const struct record *marker, bool is_setup)

@@ -54,6 +54,14 @@ fn panics() {
     assert!(!is_rejected(|_, _| false));
 }
 
+#[test] fn an_idle_one() { let mut key = [7u8; 8]; isotrace::classify(&mut key); let _ = key[0]; }
+
+#[test]
+#[should_panic(expected = "the data that this points to")]
+fn marks_a_header() {
+    isotrace::classify(&mut vec![7u8; 8]);
+}
+
 #[test]
 #[ignore]
 fn failing() {
@@ -98,7 +106,7 @@ def test_a_finding_names_its_tests_and_the_users_line(package, program):
     assert own_frame(finding)["line"] == line
     assert finding["tests"] == ["leaky::by_itself", "leaky::through_a_helper"]
     assert f"mine::early_exit  (src/lib.rs:{line})" in done.stdout
-    assert "test result: ok. 5 passed" in done.stdout
+    assert "test result: ok. 7 passed" in done.stdout
     assert ("/rustc/" in done.stdout, "fn by_itself" in done.stdout) == (False, False)
 
 
@@ -108,6 +116,13 @@ def test_a_plain_check_names_the_test_whose_helper_marks_the_first_secret(packag
     (finding,) = result["findings"]
     assert {own_frame(finding)["line"]} == leaking_lines(TESTS)
     assert finding["tests"] == ["leaky::through_a_helper"]
+
+
+@needs_cargo
+def test_a_test_whose_work_was_deleted_is_noticed_among_others(package, program):
+    done, result = result_of(package, "test", *QUICK, program, "idle", "clean")
+    (problem,) = result["problems"]
+    assert (done.returncode, "the test an_idle_one marks a secret but" in problem) == (3, True)
 
 
 @needs_cargo

@@ -13,6 +13,7 @@ from pathlib import Path
 from isotrace.checks.evidence import Evidence
 from isotrace.checks.examination import Examined
 from isotrace.checks.explain.explanation import Followed, Runs
+from isotrace.checks.idle_tests import idle_tests
 from isotrace.checks.marked import try_change, vary_marked_bytes
 from isotrace.checks.memcheck import Reported, memcheck_whole_program
 from isotrace.checks.memcheck_merge import MemcheckMerge
@@ -34,7 +35,7 @@ NEVER_MARKS = (
     "with ctgrind.h or poison.h from the folder that `isotrace headers` prints"
 )
 _NEVER_READS = (
-    "the program marks a secret but never reads it: the compiler has probably deleted its work, "
+    "{} marks a secret but never reads it: the compiler has probably deleted its work, "
     "or it returned early"
 )
 _CUT_OFF = (
@@ -94,7 +95,10 @@ class ProgramCheck(VariantCheck):
             self._settle([case])
         self._note_coverage(recorder, [found])
         if not replay.read_secret:
-            self.outcome.problems.append(_NEVER_READS)
+            self.outcome.problems.append(_NEVER_READS.format("the program"))
+        else:
+            idle = idle_tests(self._program.path, replay.remarks["marked"])
+            self.outcome.problems += (_NEVER_READS.format(f"the test {test}") for test in idle)
         again = partial(self._replay, recorder, VariantOutcome(self.outcome.variant))
         self._explain(recorder, Runs([Followed(replay, again)], [], _COST_IN_REPLAYS))
 

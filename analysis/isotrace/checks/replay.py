@@ -28,7 +28,7 @@ from isotrace.sites.table import Sites
 
 _PIPE_BYTES = 1 << 20
 # See ct_checks/common/leaks.h.
-_REMARKS = ("settled", "latency", "heap-key", "steered", "unbounded", "mismatch")
+_REMARKS = ("settled", "latency", "heap-key", "steered", "unbounded", "mismatch", "marked")
 
 
 class SecretPage(NamedTuple):

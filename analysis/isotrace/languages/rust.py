@@ -44,7 +44,8 @@ def test_in(stack: Sequence[Frame]) -> str | None:
 def _has_test_attribute(frame: Frame) -> bool:
     with suppress(OSError):
         text = Path(frame.file or "").read_text(errors="replace")
-        return bool(frame.enclosing and re.search(rf"{_TEST_ATTRIBUTE}{frame.enclosing}\b", text))
+        name = frame.enclosing or _CLOSURES.sub("", frame.function).rpartition("::")[2]
+        return bool(re.search(rf"{_TEST_ATTRIBUTE}{re.escape(name)}\b", text))
     return False
 
 

@@ -163,7 +163,8 @@ INLINED void run_load(struct step *step, const struct micro_op *op, bool in_both
         } else {
             const uint8_t *page = shadow_page(&plane->shadow, address, false);
             taint = page ? load_word(page + address % SHADOW_PAGE) & mask : 0;
-            plane->has_read_secret |= taint != 0;
+            if (taint)
+                note_read(plane, address, op->width);
         }
         taint_in(step, number)[op->out] = touch->may_load_secret ? mask : taint;
     }

@@ -44,7 +44,8 @@ static inline __attribute__((always_inline)) struct bits read_bits(struct step *
         uint64_t address = step->touches[operand->where].address.value;
         const uint8_t *page = shadow_page(&step->plane->shadow, address, false);
         taint = page ? load_word(page + address % SHADOW_PAGE) & mask : 0;
-        step->plane->has_read_secret |= taint != 0;
+        if (taint)
+            note_read(step->plane, address, operand->size);
     } else {
         union vector slow;
         read_taint(step, operand, &slow);
