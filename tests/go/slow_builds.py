@@ -153,3 +153,22 @@ def test_the_examples(tmp_path, test, insides):
     functions = [finding["stack"][0]["function"] for finding in result["findings"]]
     assert all(says(functions, inside) for inside in insides), functions
     assert all(finding["tests"] == [f"Test{test}"] for finding in result["findings"])
+
+
+def test_an_idle_test_is_noticed_and_stack_residue_is_no_finding(tmp_path):
+    go("test", "-c", "-o", tmp_path / "mine.test")
+    words = (*QUICK, tmp_path / "mine.test", "-test.run=Idle|Residue")
+    printed, result = result_of(tmp_path, "test", *words)
+    assert (result["verdict"], "[stack-residue]" in printed) == ("clean", True)
+    assert "--cpu avx512" not in " ".join(printed.split())
+    (problem,) = result_of(tmp_path, "test", "--env=IDLE=1", *words)[1]["problems"]
+    assert "the test TestIdle marks a secret but never reads it" in problem
+
+
+def test_a_shared_library_behind_a_c_target(tmp_path):
+    go("build", "-buildmode=c-shared", "-o", tmp_path / "libcarry.so", "./carry")
+    target, libs = write_target(tmp_path, CALLS_GO, size=64), f"--libs={tmp_path}/libcarry.so"
+    result = check(tmp_path, target, libs, "--cflags=-DADD=AddByCases")
+    (finding,) = result["findings"]
+    assert own_frames(finding)[-1] == ("isotrace_run", 6)
+    assert "does not understand Go's stacks" in str(result)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from isotrace.binary.go_table import GoFrame
+from isotrace.binary.linked import linked_libraries
 from isotrace.binary.modules import Location, elf_file
 from isotrace.languages import go
 
@@ -15,7 +16,8 @@ _LOADS_THAT_WORD = re.compile(rb"[\x48\x49\x4c\x4d]\x8b[\x40-\x7f]\x08")  # mov 
 
 
 def holds_go(program: Path) -> bool:
-    return elf_file(program).holds_go
+    """Itself, or in a library that it is linked with."""
+    return any(elf_file(file).holds_go for file in (program, *linked_libraries(program)))
 
 
 def go_frames(location: Location) -> list[GoFrame]:
@@ -45,6 +47,12 @@ def library_functions(program: Path) -> set[str]:
         for symbol in elf.code_symbols
         if (frames := table.frames(symbol.start)) and go.is_library(frames[-1].file or "")
     }
+
+
+def adjusts_stack_word(location: Location) -> bool:
+    """Whether this code tests a word of a moving stack for pointing into it. It does so for every
+    variable whose address is taken, also before the variable is set."""
+    return [one.function for one in go_frames(location)[:1]] == ["runtime.adjustpointer"]
 
 
 def parks_goroutine(function: str, instruction: bytes) -> bool:

@@ -65,7 +65,7 @@ def elf_file(path: Path) -> ElfFile:
     return GeneratedInstruction(path) if is_generated(path) else ElfFile(path)
 
 
-def _is_elf(path: Path) -> bool:
+def is_elf(path: Path) -> bool:
     with suppress(OSError), path.open("rb", buffering=0) as file:
         return file.read(4) == b"\x7fELF"
     return False
@@ -95,7 +95,7 @@ class AddressSpace:
             path = Path(os.fsdecode(name[0].replace(b"\\012", b"\n")) if name else "")
             start, end = (int(number, 16) for number in span.split(b"-"))
             self._executable.append(range(start, end))
-            if path.is_absolute() and path.is_file() and _is_elf(path):
+            if path.is_absolute() and path.is_file() and is_elf(path):
                 found.append(CodeMapping(start, end, int(offset, 16), path))
         self.mappings = list(dict.fromkeys(found + self.mappings))
 

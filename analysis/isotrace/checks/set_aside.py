@@ -8,6 +8,7 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from isotrace.binary.functions import demangled
+from isotrace.binary.go import adjusts_stack_word
 from isotrace.binary.modules import Location
 from isotrace.checks.memcheck import MemcheckError
 from isotrace.checks.native_tools import Leak, Spot, ToolReport
@@ -114,6 +115,20 @@ def replay_limits(replays: Sequence[Replay]) -> Iterator[Limit]:
             f"{named(places)}, within bounds that taint cannot tell: only those that the tried "
             "secrets gave were followed",
         )
+
+
+# ---- Go's runtime ----
+
+STACK_RESIDUE = Limit(
+    LimitCode.STACK_RESIDUE,
+    "when it moves a stack, Go's runtime branches on whether words that earlier calls left there "
+    "point into that stack; some were secret, which is not reported",
+)
+
+
+def is_stack_residue(spot: Spot) -> bool:
+    """A pointer that is secret and in use shows where it is followed."""
+    return spot.kind == "branch" and adjusts_stack_word(spot.location)
 
 
 # ---- Memcheck's reports ----

@@ -11,7 +11,7 @@ from isotrace.arch.machine_code import disassemble
 from isotrace.binary.modules import Location
 from isotrace.binary.symbols import describe_place
 from isotrace.build.program import Program
-from isotrace.checks import latency, limits
+from isotrace.checks import latency, limits, set_aside
 from isotrace.checks.evidence import SpotEvidence
 from isotrace.checks.examination import Examined
 from isotrace.checks.explain.explanation import Explanation, Runs
@@ -54,6 +54,11 @@ class VariantOutcome:
         self.problems += other.problems
         self.limits += other.limits
         self.explanations += other.explanations
+
+    def drop_stack_residue(self) -> None:
+        kept = [e for e in self.spots if not set_aside.is_stack_residue(e.spot)]
+        self.limits += [set_aside.STACK_RESIDUE] * (len(kept) < len(self.spots))
+        self.spots = kept
 
 
 class VariantCheck(ABC):
@@ -192,6 +197,7 @@ def check_variant(
             on_fitting_engine(program.path, options.tracer, feature_set, attempt)
         except Inconclusive as error:
             checks[-1].outcome.problems.append(str(error))
+        checks[-1].outcome.drop_stack_residue()
         return checks[-1].outcome
 
     outcome = check_once(program, feature_set, options, None if options.is_brief else set())

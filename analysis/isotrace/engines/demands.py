@@ -3,6 +3,7 @@
 from collections.abc import Container
 from pathlib import Path
 
+from isotrace.binary.go import holds_go
 from isotrace.binary.modules import elf_file
 from isotrace.host.errors import Inconclusive
 
@@ -19,7 +20,7 @@ def require_runnable(
 ) -> None:
     """Names what the engine, which has this title, would crash or hang on."""
     elf = elf_file(program)
-    if elf.holds_go and not has_threads:
+    if not has_threads and holds_go(program):
         raise Inconclusive(
             f"the program holds Go code, whose runtime starts threads, and {engine} does not "
             "follow threads: Go is checked on x86-64 under Valgrind"

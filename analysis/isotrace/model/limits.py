@@ -44,6 +44,7 @@ class LimitCode(StrEnum):
     PUBLIC_RANDOMNESS = auto()
     SETUP_RANDOMNESS = auto()
     HEAP_KEY = auto()
+    STACK_RESIDUE = auto()
     DECLASSIFIED = auto()
     DECLASSIFIED_ADDRESS = auto()
     CLASSIFIED_FIXED = auto()
