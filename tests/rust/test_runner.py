@@ -51,9 +51,10 @@ fn ordinary() {
 #[test]
 #[should_panic]
 fn panics() {
-    assert!(!is_rejected(|_, _| false));
+    assert!(!is_rejected(|a, _| { std::hint::black_box(a[0]); false }));
 }
 
+#[ignore]
 #[test] fn an_idle_one() { let mut key = [7u8; 8]; isotrace::classify(&mut key); let _ = key[0]; }
 
 #[test]
@@ -106,7 +107,7 @@ def test_a_finding_names_its_tests_and_the_users_line(package, program):
     assert own_frame(finding)["line"] == line
     assert finding["tests"] == ["leaky::by_itself", "leaky::through_a_helper"]
     assert f"mine::early_exit  (src/lib.rs:{line})" in done.stdout
-    assert "test result: ok. 7 passed" in done.stdout
+    assert "test result: ok. 6 passed" in done.stdout
     assert ("/rustc/" in done.stdout, "fn by_itself" in done.stdout) == (False, False)
 
 
@@ -120,7 +121,7 @@ def test_a_plain_check_names_the_test_whose_helper_marks_the_first_secret(packag
 
 @needs_cargo
 def test_a_test_whose_work_was_deleted_is_noticed_among_others(package, program):
-    done, result = result_of(package, "test", *QUICK, program, "idle", "clean")
+    done, result = result_of(package, "test", *QUICK, program, "idle", "clean", "--include-ignored")
     (problem,) = result["problems"]
     assert (done.returncode, "the test an_idle_one marks a secret but" in problem) == (3, True)
 
