@@ -23,7 +23,7 @@ def bits_in_session(
     recorder: Recorder, session: Session, options: CheckOptions
 ) -> dict[str, int] | None:
     """In a session that is running: starting one costs more than the rest."""
-    recording = Recording(recorder, session, options)
+    recording = Recording(recorder, session, options, with_text=False)
 
     def record(choose: Choice) -> list[DigestedTrace]:
         wanted = choose(session.interface(), session.metadata)

@@ -19,9 +19,10 @@ _FIRST_MODULE = 2  # the stack is 1
 
 
 class Catalogue:
-    def __init__(self, table: Sites, pid: int, program: Path) -> None:
-        """`pid` is the driver, which has finished its set-up."""
-        self._table = table
+    def __init__(self, table: Sites, pid: int, program: Path, with_text: bool) -> None:
+        """`pid` is the driver, which has finished its set-up. Sites have their instruction and
+        their source line only `with_text`, which takes most of the time."""
+        self._table, self._with_text = table, with_text
         self.modules = _loaded_modules(table, pid, program)
         self.sites: list[Site] = []
         self.numbers: list[int] = []  # of each site of the table, where runs may overlap
@@ -30,25 +31,26 @@ class Catalogue:
     def update(self) -> None:
         """Takes in the sites that were decoded since the last time."""
         fresh = self._table.known[len(self.numbers) :]
-        frames = resolve_frames(known.location for known in fresh)
+        frames = resolve_frames(known.location for known in fresh if self._with_text)
         for known in fresh:
             instruction = known.address, known.decoded.code
             if instruction not in self._number_at:
                 self._number_at[instruction] = len(self.sites)
-                self.sites.append(self._site(known, frames[known.location][0]))
+                self.sites.append(self._site(known, frames.get(known.location)))
             self.numbers.append(self._number_at[instruction])
 
-    def _site(self, known: KnownSite, frame: Frame) -> Site:
+    def _site(self, known: KnownSite, frames: list[Frame] | None) -> Site:
         location, symbol = known.location, known.location.function()
+        file, line = (frames[0].file, frames[0].line) if frames else (None, None)
         return Site(
             address=self._stored(known.address),
             module=module_name(location.module),
             offset=location.offset,
             function=symbol.name if symbol else "",
             is_entry=bool(symbol and symbol.start == location.offset),
-            instruction=disassemble(known.decoded.code, location),
-            file=frame.file if frame.line else None,
-            line=frame.line,
+            instruction=disassemble(known.decoded.code, location) if frames else "",
+            file=file if line else None,
+            line=line,
         )
 
     def _stored(self, address: int) -> int:

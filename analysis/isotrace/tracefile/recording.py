@@ -20,12 +20,15 @@ from isotrace.tracefile.writer import TraceWriter
 
 
 class Recording:
-    def __init__(self, recorder: Recorder, session: Session, options: CheckOptions) -> None:
+    def __init__(
+        self, recorder: Recorder, session: Session, options: CheckOptions, with_text: bool = True
+    ) -> None:
+        """See Catalogue for `with_text`."""
         self._recorder, self._session = recorder, session
         self._public, *others = public_inputs(session.interface().public_size, options)
         if others and options.publics:
             raise UsageError("a trace is recorded with one public input: choose one with --public")
-        self._catalogue = Catalogue(recorder.sites, session.pid, recorder.program.path)
+        self._catalogue = Catalogue(recorder.sites, session.pid, recorder.program.path, with_text)
         target = recorder.program.target
         compiler, flags = toolchain.built_with(target)
         self._conditions = {
