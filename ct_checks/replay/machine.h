@@ -46,7 +46,8 @@ struct window {
 
 struct machine {
     const struct architecture *architecture;
-    const void *rules; /* each at its site's `rule_at` */
+    const void *rules;          /* each at its site's `rule_at` */
+    struct shortcut *shortcuts; /* the stepper's own, for each site */
     struct report report;
     uint64_t heap_key; /* by which glibc knows a freed block; 0 if it has none */
 

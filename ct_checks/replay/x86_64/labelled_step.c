@@ -173,7 +173,7 @@ static void write_outputs(struct passage *p, bool has_secret_address, unsigned s
 }
 
 void step_with_labels(struct steps *steps, const struct site *site, const struct rule *rule,
-                      const uint64_t *words)
+                      const struct shortcut *way, const uint64_t *words)
 {
     struct origins *origins = steps->secret.machine->origins;
     struct passage p;
@@ -188,7 +188,9 @@ void step_with_labels(struct steps *steps, const struct site *site, const struct
     unsigned secret_flags = steps->secret.cpu->flags;
     struct word_labels plain;
     if (read_word_labels(&plain, p.labels, steps, site, rule, words)) {
-        step_in_any_planes(steps, site, rule, words);
+        if (steps->secret.machine->plane_count == 2 ||
+            !step_shortly(&steps->secret, way, rule, words))
+            step_in_any_planes(steps, site, rule, words);
         write_flags(&p, write_word_labels(&plain, steps->secret.machine, site, rule), secret_flags);
         return;
     }

@@ -10,21 +10,28 @@ static void step_sites(struct machine *machine, const struct site *sites, unsign
     uint64_t met_taint = 0;
     const struct site *site = sites, *end = sites + count;
     struct steps steps;
+    const struct shortcut *way = shortcuts_of(machine, sites, rule, count);
     step_in_plane(&steps.secret, machine, PLANE_SECRET);
+    step_in_plane(&steps.varying, machine, PLANE_VARYING);
     if (machine->origins) {
-        step_in_plane(&steps.varying, machine, PLANE_VARYING);
         for (; site < end; words += site++->value_words)
-            step_with_labels(&steps, site, rule++, words);
+            step_with_labels(&steps, site, rule++, way++, words);
     } else if (machine->plane_count == 1) {
-        for (; site < end; words += site++->value_words) {
-            step_begin(&steps.secret, site, rule++, words);
+        struct step own; /* which the compiler can keep in registers */
+        step_in_plane(&own, machine, PLANE_SECRET);
+        for (; site < end; words += site++->value_words, rule++, way++) {
+            if (step_shortly(&own, way, rule, words)) {
+                met_taint |= own.met_taint;
+                continue;
+            }
+            step_begin(&steps.secret, site, rule, words);
             step_finish(&steps.secret);
             met_taint |= steps.secret.met_taint;
         }
     } else {
-        step_in_plane(&steps.varying, machine, PLANE_VARYING);
-        for (; site < end; words += site++->value_words) {
-            step_in_both(&steps, site, rule++, words);
+        for (; site < end; words += site++->value_words, rule++, way++) {
+            if (!step_both_shortly(&steps.secret, &steps.varying, way, rule, words))
+                step_in_both(&steps, site, rule, words);
             met_taint |= steps.secret.met_taint;
         }
     }
