@@ -6,7 +6,6 @@ from itertools import count
 import numpy as np
 import pytest
 
-from isotrace.leakage.memory import cache_lines
 from isotrace.leakage.metadata import Exponent
 from isotrace.leakage.parting import first_difference
 from isotrace.leakage.profile import learn_profile, profiling_exponents
@@ -16,7 +15,7 @@ from isotrace.model.observers import OBSERVERS
 from isotrace.tracefile import EVENT, Header, Kind, Site, TraceFile
 from isotrace.tracefile.events import CHUNK_EVENTS
 from isotrace.tracefile.writer import TraceWriter
-from traces.building import digested
+from traces.building import digested, passed_to
 
 SITES = [
     Site(0x100, function="run", instruction="call 0x200"),
@@ -86,7 +85,8 @@ def test_a_difference_after_many_chunks_is_placed_exactly(trace):
 
 
 def test_lines_under_a_long_access_are_all_counted(trace):
-    assert cache_lines(trace([read(32, 128), read(64), (0, 0, Kind.CALL, 0, 0x2000)])) == 3
+    events = [read(32, 128), read(64), (0, 0, Kind.CALL, 0, 0x2000), read(64 << 16, 0)]
+    assert np.frombuffer(passed_to("lines", trace(events)), "<u8").tolist() == [0, 1, 2, 1 << 16]
 
 
 def test_the_read_back_follows_the_trace_and_only_the_score_knows_the_truth(trace):

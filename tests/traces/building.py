@@ -40,18 +40,23 @@ def all_events(trace):
 
 
 @cache
-def _digester():
-    sources = ["tests/traces/digest_events.c", "traces/file/digest.c", "traces/reader.c"]
-    return toolchain.helper_program("digest-events", sources)
+def _feeder(sink):
+    sources = ["tests/traces/feed_events.c", f"traces/file/{sink}.c", "traces/reader.c"]
+    return toolchain.helper_program("feed-events", sources)
 
 
-def digested(trace):
-    """The file with the digests that a recording of the same events would have."""
+def passed_to(sink, trace):
+    """What that file of traces/file/ prints for these events."""
     with tempfile.TemporaryFile() as names, tempfile.NamedTemporaryFile() as events:
         np.array([site.address for site in trace.sites], "<u8").tofile(names)
         np.concatenate(list(trace.chunks(idle_lanes=True))).tofile(events.name)
         names.seek(0)
-        trace.digests = Digests(subprocess.check_output([_digester(), events.name], stdin=names))
+        return subprocess.check_output([_feeder(sink), events.name], stdin=names)
+
+
+def digested(trace):
+    """The file with the digests that a recording of the same events would have."""
+    trace.digests = Digests(passed_to("digest", trace))
     return trace
 
 

@@ -28,7 +28,7 @@ struct event {
 /* An address inside module n is stored as n << MODULE_SHIFT plus its offset there. */
 #define MODULE_SHIFT 48
 
-/* event.c passes the events to standard output, and digest.c their digests. */
+/* event.c passes the events to standard output; digest.c and lines.c pass less. */
 void start_events(void);
 void put_event(struct event event);
 void flush_events(void);

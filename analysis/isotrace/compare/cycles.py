@@ -14,7 +14,6 @@ from isotrace.kernels.catalogue import DEFAULT_BITS
 from isotrace.leakage.metadata import lanes_of
 from isotrace.model.compare import Leakage
 from isotrace.model.options import CheckOptions
-from isotrace.timing import time_target
 
 
 class Entry(NamedTuple):
@@ -59,6 +58,8 @@ def _benchmark(kernels: Sequence[tuple[str, Leakage]], build: BuildOptions, seco
 
 def _time(target: Target, leakage: Leakage, seconds: float, options: CheckOptions) -> None:
     """The median for random secrets, which are the second class of each fixed comparison."""
+    from isotrace.timing import time_target  # scipy is slow to import
+
     variables = dict(options.environment)
     result = time_target(
         target,

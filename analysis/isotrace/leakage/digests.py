@@ -32,21 +32,20 @@ class Digests:
 
     def __init__(self, printed: bytes) -> None:
         records = np.frombuffer(printed, _DIGESTS)
-        self.events, self._sites = int(records[0]["events"]), records[1:]
+        self.events, self.sites = int(records[0]["events"]), records[1:]
         self.whole = {
             observer: Digest(self.events, seen)
             for observer, seen in zip(OBSERVERS, records[0]["seen"].tolist(), strict=True)
         }
 
-    def of_sites(self, observer: str) -> dict[int, Digest]:
-        """Those that have events."""
-        events, seen = self._sites["events"], self._sites["seen"][:, OBSERVERS.index(observer)]
-        sites = np.flatnonzero(events)
-        digests = map(Digest, events[sites].tolist(), seen[sites].tolist())
-        return dict(zip(sites.tolist(), digests, strict=True))
+    def of_site(self, site: int, observer: str) -> Digest:
+        if site >= len(self.sites):
+            return Digest(0, 0)
+        _, events, _, seen = self.sites[site].item()
+        return Digest(events, int(seen[OBSERVERS.index(observer)]))
 
     def highest_kind(self, site: int) -> Kind | None:
-        kinds = int(self._sites["kinds"][site]) if site < len(self._sites) else 0
+        kinds = int(self.sites["kinds"][site]) if site < len(self.sites) else 0
         return Kind(kinds.bit_length() - 1) if kinds else None
 
 
@@ -63,9 +62,14 @@ class DigestedTrace(Trace):
         return self.stream.chunks()
 
 
-def varying_sites(by_trace: Sequence[dict[int, Digest]]) -> list[int]:
-    sites = sorted({site for digests in by_trace for site in digests})
-    return [site for site in sites if len({digests.get(site) for digests in by_trace}) > 1]
+def varying_sites(traces: Sequence[DigestedTrace]) -> list[int]:
+    """For the finest observer. A later trace of a session may know more sites."""
+    rows = np.zeros((len(traces), max(len(trace.digests.sites) for trace in traces)), _DIGESTS)
+    for row, trace in zip(rows, traces, strict=True):
+        row[: len(trace.digests.sites)] = trace.digests.sites
+    events, seen = rows["events"], rows["seen"][..., 0]
+    varies = ((events != events[0]) | (seen != seen[0])).any(axis=0)
+    return [int(site) for site in np.flatnonzero(varies)]
 
 
 def _digested(stream: Stream) -> Digests:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from isotrace.leakage.digests import DigestedTrace
 from isotrace.leakage.metadata import TABLE_READS
 from isotrace.leakage.profile import Profile
 from isotrace.leakage.views import site_flags
@@ -15,14 +16,16 @@ from isotrace.tracefile.trace import Trace
 
 _EXCERPT_ACCESSES = 200
 _SEARCHED_ACCESSES = 4096
+_BLOCK_BYTES = 1 << 20
 _ALL_MEMORY = (0, 2**64 - 1)
 
 
-def cache_lines(trace: Trace) -> int:
+def cache_lines(trace: DigestedTrace) -> int:
     """Of data: read, written or prefetched."""
     lines: set[int] = set()
-    for events in trace.chunks():
-        lines.update(_grains_touched(events[is_access(events)], "line").tolist())
+    with trace.stream.expanding("lines") as child:
+        while child.stdout and (block := child.stdout.read(_BLOCK_BYTES)):
+            lines.update(np.frombuffer(block, "<u8").tolist())
     return len(lines)
 
 

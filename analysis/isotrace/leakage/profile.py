@@ -70,7 +70,7 @@ def learn_profile(
     operations = [name for name, count in counts.items() if count == exponent.windows]
     if not operations:
         return None
-    sites = varying_sites([trace.digests.of_sites(OBSERVERS[0]) for trace in traces])
+    sites = varying_sites(traces)
     chosen = [exponent.split(number) for number in numbers]
     for operation in operations:
         function = counted_functions(traces[0].header.metadata)[operation]

@@ -23,22 +23,19 @@ def site_leakages(
     traces: Sequence[DigestedTrace], secrets: int, secret_bits: int
 ) -> list[SiteLeakage]:
     """`traces` are the two or more distinct ones among those of `secrets` secrets."""
-    seen = {o: [trace.digests.of_sites(o) for trace in traces] for o in OBSERVERS}
-    finest = seen[OBSERVERS[0]]
-    varying = varying_sites(finest)
-    distinct = {
-        site: {o: len({digests.get(site) for digests in seen[o]}) for o in OBSERVERS}
+    varying = varying_sites(traces)
+    seen = {
+        site: {o: {trace.digests.of_site(site, o) for trace in traces} for o in OBSERVERS}
         for site in varying
     }
-    only_counts = {site for site in varying if _follows_count([s.get(site) for s in finest])}
     could_try_more = math.log2(secrets) < secret_bits
     known = max((trace.sites for trace in traces), key=len)
     leakages = [
         SiteLeakage(
             place_of(known[site]),
-            _PATH if site in only_counts else _kind(traces, site),
-            {observer: _floored_log2(count) for observer, count in distinct[site].items()},
-            could_try_more and distinct[site][OBSERVERS[0]] == secrets,
+            _PATH if _follows_count(seen[site][OBSERVERS[0]]) else _kind(traces, site),
+            {observer: _floored_log2(len(kinds)) for observer, kinds in seen[site].items()},
+            could_try_more and len(seen[site][OBSERVERS[0]]) == secrets,
         )
         for site in varying
     ]
@@ -50,9 +47,9 @@ def site_leakages(
     )
 
 
-def _follows_count(digests: Sequence[Digest | None]) -> bool:
+def _follows_count(digests: set[Digest]) -> bool:
     """Whether how often the site ran says all. Then the cause is a branch elsewhere."""
-    return len(set(digests)) == len({digest.events if digest else 0 for digest in digests})
+    return len(digests) == len({digest.events for digest in digests})
 
 
 def _kind(traces: Sequence[DigestedTrace], site: int) -> str:

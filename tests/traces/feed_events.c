@@ -1,4 +1,4 @@
-/* Gives traces/file/digest.c the events of a file, in place of those of a recording. */
+/* Gives a sink of traces/file/ the events of a file, in place of those of a recording. */
 #include "traces/file/event.h"
 
 #include <stdio.h>
