@@ -11,7 +11,7 @@ QUICK_TESTS := tests/outputs tests/baseline tests/test_cli.py tests/test_result.
 	tests/checks/test_findings.py tests/traces/test_conformance.py tests/traces/test_format.py \
 	tests/timing/test_csv.py tests/kernels/test_commands.py tests/adoption/test_project_file.py
 
-.PHONY: check-ct check-ct-full test test-quick lint format clean setup setup-tests FORCE
+.PHONY: check-ct check-ct-full test test-slow test-quick lint format clean setup setup-tests FORCE
 .DEFAULT_GOAL := check-ct
 
 check-ct: $(BUILD)/check-ct.json
@@ -24,10 +24,13 @@ check-ct-full: setup
 	@$(ISOTRACE) gate --full --tracer $(TRACER) --timeout 900 --json $(BUILD)/check-ct-full.json
 
 test: setup-tests
-	$(PYTEST)
+	$(PYTEST) -m 'not slow'
+
+test-slow: setup-tests
+	$(PYTEST) -m slow
 
 test-quick: setup-tests
-	$(PYTEST) $(QUICK_TESTS)
+	$(PYTEST) -m 'not slow' $(QUICK_TESTS)
 
 lint: setup-tests
 	$(BIN)/ruff check .

@@ -8,6 +8,8 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+
 from forked_cli import can_fork, run_forked
 from isotrace.host.paths import cache_root
 from isotrace.render.streams import WIDEST
@@ -96,3 +98,10 @@ def limit_codes(result):
 
 def says(texts, *words):
     return any(all(word in text for word in words) for text in texts)
+
+
+def slow_but(quick, cases):
+    """Parameters, of which `make test` runs those that begin with one of `quick`."""
+    rows = [case if isinstance(case, tuple) else (case,) for case in cases]
+    assert set(quick) <= {row[0] for row in rows}
+    return [pytest.param(*row, marks=() if row[0] in quick else pytest.mark.slow) for row in rows]

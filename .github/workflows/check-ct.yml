@@ -50,7 +50,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: make test PYTHON=python${{ matrix.python }}
+      - run: make test test-slow PYTHON=python${{ matrix.python }}
         env:
           ISOTRACE_REQUIRE_PACKAGES: "1"
       - if: ${{ !cancelled() }}

@@ -8,9 +8,10 @@ from isotrace.build import toolchain
 from isotrace.build.cross import CROSS_COMPILERS
 from isotrace.project.doctor import proofs
 from isotrace.project.doctor.inventory import inventory
+from support import slow_but
 
 
-@pytest.mark.parametrize("architecture", CROSS_COMPILERS)
+@pytest.mark.parametrize("architecture", slow_but(["aarch64", "cortex-m4"], CROSS_COMPILERS))
 def test_each_architecture_is_proved(architecture):
     if obstacle := CROSS_COMPILERS[architecture].obstacle():
         pytest.skip(obstacle)

@@ -17,7 +17,7 @@ from isotrace.build.target import BuildOptions
 from isotrace.kernels import KERNELS
 from isotrace.kernels.library import include_folder, library_archive
 from isotrace.project.gate import for_build, read_expectations
-from support import ROOT, isotrace, says, write_target
+from support import ROOT, isotrace, says, slow_but, write_target
 
 QEMU = {
     "aarch64": "aarch64",
@@ -69,7 +69,7 @@ def jobs_header(jobs):
     return f"const char *kernels[] = {{{names}}};\nconst struct job jobs[] = {{{rows}}};\n"
 
 
-@pytest.mark.parametrize(("architecture", "level"), BUILDS)
+@pytest.mark.parametrize(("architecture", "level"), slow_but(["aarch64", "cortex-m0"], BUILDS))
 def test_every_portable_kernel_agrees_with_pow(tmp_path, architecture, level):
     """Bare metal is linked without the compiler's helpers."""
     cc, qemu, jobs = compiler(architecture), f"qemu-{QEMU[architecture]}", sample_jobs()

@@ -20,7 +20,7 @@ from isotrace.sites.layout import Detail
 from soundness.generator import foreign_plan
 from soundness.platforms import PLATFORMS
 from soundness.trial import run_trial
-from support import ROOT, check, limit_codes, lines_reported, says, write_target
+from support import ROOT, check, limit_codes, lines_reported, says, slow_but, write_target
 from support import isotrace as command
 
 AARCH64 = "aarch64-linux-gnu-gcc"
@@ -48,7 +48,7 @@ def checked(folder, cc, body, *options):
     )
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(PLATFORMS)))
+@pytest.mark.parametrize(("seed", "name"), slow_but([0, 1], enumerate(PLATFORMS)))
 def test_a_generated_leak_is_found_and_its_twin_is_clean(seed, name, tmp_path):
     plan = foreign_plan(seed, name)
     installed(plan.cc), installed(PLATFORMS[name].qemu)

@@ -67,6 +67,7 @@ def test_conditional_twins(name):
 
 
 @pytest.mark.parametrize("name", [name for name, counts in FEWEST.items() if counts[0]])
+@pytest.mark.slow
 def test_each_shape_of_the_installed_libraries(name):
     subject, random, count = subject_named(name), Random(SEED), 4 if DEEP_SEED else 1
     sample = encodings.some_of_each(encodings.installed(subject, random, count), random, count)

@@ -55,12 +55,14 @@ def test_gmp(tmp_path):
 
 
 @needs("sodium.h")
+@pytest.mark.slow
 def test_sodium(tmp_path):
     options = ["--libs=-lsodium", "--cpu=host,baseline", "--public", "09" + "00" * 31]
     assert check(tmp_path, EXAMPLES / "sodium_x25519.c", *options)["verdict"] == "clean"
 
 
 @needs("openssl/rsa.h")
+@pytest.mark.slow
 def test_openssl_rsa(tmp_path):
     options = ["--libs=-lcrypto", "--secrets=4", "--solver-steps=0"]
     result = check(tmp_path, EXAMPLES / "openssl_rsa.c", *options)
@@ -80,6 +82,7 @@ def test_openssl_ecdsa_has_few_causes(tmp_path):
 
 
 @needs("openssl/bn.h")
+@pytest.mark.slow
 def test_openssl_ifma_without_the_hardware(tmp_path):
     options = ["--libs=-lcrypto", "--cpu=avx512", "--secrets=4"]
     result = check(

@@ -18,6 +18,7 @@ from support import (
     limit_codes,
     lines_reported,
     marked_lines,
+    slow_but,
     write_target,
 )
 
@@ -58,7 +59,7 @@ def reason(result):
     return finding["reason"]
 
 
-@pytest.mark.parametrize("platform", ["", *PLATFORMS])
+@pytest.mark.parametrize("platform", slow_but(["", "aarch64"], ["", *PLATFORMS]))
 def test_what_cancels_is_refuted_and_what_almost_does_is_confirmed(platform):
     twins = twins_for(len(platform), platform)
     outcomes = outcomes_of(twins)

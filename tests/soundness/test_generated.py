@@ -11,7 +11,7 @@ from soundness import tasks, trial
 from soundness.channels import AVX512, CHANNELS, Link
 from soundness.generator import Step, plan_for
 from soundness.trial import Unproven, run_trial
-from support import isotrace
+from support import isotrace, slow_but
 
 
 def runnable(plan):
@@ -31,7 +31,7 @@ def plan_of(body):
     )
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", slow_but([*range(7), 12, 31], range(36)))
 def test_the_leak_is_found_and_the_twin_is_clean(seed, tmp_path):
     plan = runnable(plan_for(seed))
     done = run_trial(plan, tmp_path)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from isotrace.model.observers import OBSERVER_SHIFTS, OBSERVERS
 from isotrace.tracefile import EVENT, Kind
 from isotrace.tracefile.observer import observers_of_differences
-from support import ROOT, check, isotrace, write_target
+from support import ROOT, check, isotrace, slow_but, write_target
 from traces.building import digested, event, outcomes, write_trace
 
 # Around the ends of a bank, a line and a page, and wherever else.
@@ -179,7 +179,7 @@ def compared(folder):
     return dict(zip(GATHERS, zip(targets, results, strict=True), strict=True))
 
 
-@pytest.mark.parametrize("name", GATHERS)
+@pytest.mark.parametrize("name", slow_but(list(GATHERS)[:2], GATHERS))
 def test_check_diff_and_compare_agree_on_a_gather(tmp_path, compared, name):
     (target, leakage), secrets = compared[name], ("--secret=00", "--secret=01")
     checked = check(tmp_path, target, "--secrets=2", *secrets)
