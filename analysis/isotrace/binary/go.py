@@ -17,7 +17,8 @@ _LOADS_THAT_WORD = re.compile(rb"[\x48\x49\x4c\x4d]\x8b[\x40-\x7f]\x08")  # mov 
 
 def holds_go(program: Path) -> bool:
     """Itself, or in a library that it is linked with."""
-    return any(elf_file(file).holds_go for file in (program, *linked_libraries(program)))
+    elf = elf_file(program)
+    return elf.holds_go or any(elf_file(file).holds_go for file in linked_libraries(elf))
 
 
 def go_frames(location: Location) -> list[GoFrame]:

@@ -1,21 +1,23 @@
 """The shared libraries that a program brings along."""
 
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from isotrace.binary.elf import ElfFile
 from isotrace.binary.modules import is_elf
 
 
-@cache
-def linked_libraries(program: Path) -> list[Path]:
+@lru_cache(maxsize=8)
+def linked_libraries(program: ElfFile) -> list[Path]:
     """Those that it names by a path or finds in its run path, and so not the system's."""
-    with program.open("rb") as stream:
+    with program.path.open("rb") as stream:
         sections = ELFFile(stream).iter_sections("SHT_DYNAMIC")
         tags = [tag for section in sections for tag in section.iter_tags()]  # type: ignore[attr-defined]
     run_path = ":".join(getattr(tag, "runpath", getattr(tag, "rpath", "")) for tag in tags)
-    folders = [Path(f.replace("$ORIGIN", str(program.parent))) for f in run_path.split(":") if f]
+    origin = str(program.path.parent)
+    folders = [Path(f.replace("$ORIGIN", origin)) for f in run_path.split(":") if f]
     names = [tag.needed for tag in tags if hasattr(tag, "needed")]
     places = ([Path(name)] if "/" in name else [f / name for f in folders] for name in names)
     found = (next(filter(is_elf, files), None) for files in places)

@@ -27,8 +27,8 @@ _DRAWN = {Drawn.RANDOMNESS: "randomness", Drawn.TIME: "the time", Drawn.PID: "th
 _REFUSALS: dict[str, Callable[[int], str]] = {
     "generated-code": lambda _: GENERATED_CODE,
     "new-task": lambda _: (
-        "the target starts a process, or a thread under an engine other than Valgrind, beside its "
-        "secrets, which is not followed"
+        "beside its secrets, the target starts a process, or starts a thread under an engine other "
+        "than Valgrind, which is not followed"
     ),
     "other-task": lambda _: (
         "a secret arises in or beside another process, or beside another thread under an engine "
