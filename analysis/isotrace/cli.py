@@ -82,7 +82,6 @@ def main() -> NoReturn:
             stream.flush()
         except OSError:  # Python would try again as it ends, and exit with 120
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # or Python would search every object for garbage as it ends
     sys.exit(status)
 
 
