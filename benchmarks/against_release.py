@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # Arguments of isotrace, run in this checkout. The gate's names with a space are those of other
 # architectures, which the release lacks.
 COMMANDS = {
-    "short-target": "check examples/tag_compare.c --cflags=-DFIXED",
+    "ten-lines": "check benchmarks/check_targets/ten_lines.c",
     "compare": "compare dword-scatter:w=4,bits=2048 dword-scatter:w=5,bits=2048",
     "five-families": r"gate --only '^(naive|(byte|word|dword)-scatter|mask)\S*$'",
     "gate": "gate",
