@@ -74,7 +74,7 @@ class Result(NamedTuple):
 @cache
 def _program():
     replay = _ROOT / "ct_checks/replay"
-    names = "comparisons declassified json kernel machine memory shadow"
+    names = "comparisons declassified json kernel machine memory shadow unread"
     sources = [
         *sorted(_FOLDER.glob("*.c")),
         *(replay / f"{name}.c" for name in names.split()),
