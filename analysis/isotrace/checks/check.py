@@ -1,12 +1,9 @@
 """The check of one target, from its source to its verdict."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 from isotrace import languages
-from isotrace.arch import architecture_named
 from isotrace.binary.modules import elf_file
 from isotrace.build.cache import scratch_folder
 from isotrace.build.program import Program, build_program
@@ -67,7 +64,7 @@ def check_target(
     with scratch_folder() as folder:
         if {"taint", "trace"} & set(options.methods):
             progress("building")
-            program = built or _build(target, folder, options)
+            program = built or build_program(target, folder, options.environment)
             symbols = elf_file(program.path).defined_names()
             for feature_set in options.cpus or [target.cpu or HOST_CPU]:
                 outcomes.append(
@@ -107,13 +104,6 @@ def check_target(
     result.require_complete = options.require_complete
     result.allow_limits = unique(options.allow_limits)
     return decided(result)
-
-
-def _build(target: Target, folder: Path, options: CheckOptions) -> Program:
-    """While the compiler runs, loads what most checks need next. An error there will come again."""
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(lambda: architecture_named("x86-64").host_features())
-        return build_program(target, folder, options.environment)
 
 
 def _decide_methods(

@@ -48,9 +48,7 @@ class Examined:
     sites: set[int] = field(default_factory=set)  # those that taint has passed through
     failures: list[str] = field(default_factory=list)
     nondeterminism: Nondeterminism | None = None
-    is_left_to_taint: bool = (
-        False  # in place of `nondeterminism`, where threads or signals explain it
-    )
+    is_left_to_taint: bool = False  # for `nondeterminism` that threads or signals explain
     memcheck_merge: MemcheckMerge | None = None
 
     @property
